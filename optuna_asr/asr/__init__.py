@@ -1,0 +1,1 @@
+"""The speech engine. Nothing here knows about tuning."""

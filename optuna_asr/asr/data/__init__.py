@@ -1,0 +1,1 @@
+"""Corpora, as Lhotse manifests, and their features."""

@@ -1,0 +1,55 @@
+"""A split's frames in one memory-mapped matrix, and the cepstra that GMMs model."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+FILTERS = 40
+CEPSTRA = 13
+MAX_SECONDS = 600  # of one utterance; the search keeps frame numbers in 16 bits
+
+
+@dataclass(frozen=True)
+class Features:
+    """Utterance ``i`` is rows ``offsets[i]:offsets[i + 1]`` of ``frames``, 100 to the second."""
+
+    ids: list[str]
+    speakers: list[str]
+    texts: list[str]
+    offsets: np.ndarray
+    frames: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, i: int) -> np.ndarray:
+        return self.frames[self.rows(i)]
+
+    def rows(self, i: int) -> slice:
+        return slice(self.offsets[i], self.offsets[i + 1])
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+
+def new_frames(folder: Path, rows: int, columns: int) -> np.ndarray:
+    shape = (int(rows), columns)
+    return np.lib.format.open_memmap(folder / "frames.npy", "w+", np.float32, shape)
+
+
+def cepstra(filterbanks: Features, folder: Path) -> Features:
+    """Return MFCCs with first and second differences, each over two frames either side."""
+    angles = np.outer(np.arange(FILTERS) + 0.5, np.arange(CEPSTRA)) * np.pi / FILTERS
+    dct = (np.cos(angles) * np.sqrt(2 / FILTERS)).astype(np.float32)
+    out = replace(filterbanks, frames=new_frames(folder, len(filterbanks.frames), 3 * CEPSTRA))
+    for i in np.flatnonzero(filterbanks.lengths):
+        static = np.pad(filterbanks[i] @ dct, ((4, 4), (0, 0)), mode="edge")
+        delta = _slope(static)
+        out[i][:] = np.hstack([static[4:-4], delta[2:-2], _slope(delta)])
+    return out
+
+
+def _slope(x: np.ndarray) -> np.ndarray:
+    return (x[3:-1] - x[1:-3] + 2 * (x[4:] - x[:-4])) / 10

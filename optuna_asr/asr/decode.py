@@ -1,0 +1,99 @@
+"""Decoding a split, and counting its word errors."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import kaldialign
+import numpy as np
+
+from optuna_asr.asr.data.features import Features
+from optuna_asr.asr.gmm.tree import Tree
+from optuna_asr.asr.graph.phone_graph import PhoneGraph
+from optuna_asr.asr.lattice.emissions import Emissions
+from optuna_asr.asr.lattice.search import BeamSearch
+from optuna_asr.asr.lattice.topology import Topology
+
+LATTICE_BEAM = 6.0
+MAX_ACTIVE = 7000
+
+
+class AcousticModel(Protocol):
+    topology: ClassVar[Topology]
+
+    @property
+    def tree(self) -> Tree: ...
+
+    @property
+    def acoustic_scale(self) -> float:
+        """The weight of its scores against the LM's at which to search."""
+
+    def emissions(self, features: Features, device: str) -> Iterator[tuple[int, Emissions]]:
+        """Yield every utterance's index and scores, in any order."""
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A path costs ``lm_weight * (graph cost + penalty * words) - log-likelihood``."""
+
+    lm_weight: float
+    penalty: float
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """Each utterance's hypothesis and errors under the best ``weights``."""
+
+    weights: Weights
+    hypotheses: list[str]
+    errors: np.ndarray
+    words: int
+
+    @property
+    def wer(self) -> float:
+        return 100 * int(self.errors.sum()) / self.words
+
+
+def weight_grid(model: AcousticModel) -> list[Weights]:
+    """Return the weights to try on dev, nearest the search's own first, which thus win ties."""
+    steps = sorted(range(-4, 5), key=abs)
+    return [
+        Weights(round(1.2**step / model.acoustic_scale, 3), penalty)
+        for step in steps
+        for penalty in (0.0, 0.5, -0.5, 1.0, 2.0)
+    ]
+
+
+def decode(
+    model: AcousticModel,
+    features: Features,
+    graph: PhoneGraph,
+    words: Sequence[str],
+    candidates: Sequence[Weights],
+    beam: float,
+    device: str = "cpu",
+) -> Decoded:
+    """Search once, and keep the ``candidates`` entry that leaves the fewest errors in all.
+
+    An utterance for which no path is found counts, with all its words deleted.
+    """
+    search = BeamSearch(model.tree.pdfs(graph.contexts), model.topology, model.acoustic_scale)
+    errors = np.zeros((len(features), len(candidates)), np.int64)
+    hypotheses: list[list[str]] = [[] for _ in range(len(features))]
+    for i, emissions in model.emissions(features, device):
+        lattice = search(graph, emissions, beam, LATTICE_BEAM, MAX_ACTIVE)
+        found: dict[tuple[int, ...], tuple[str, int]] = {}
+        for j, weights in enumerate(candidates):
+            ids = tuple(lattice.best_words(1 / weights.lm_weight, weights.penalty))
+            if ids not in found:
+                spoken = [words[word] for word in ids]
+                found[ids] = " ".join(spoken), word_errors(features.texts[i].split(), spoken)
+            text, errors[i, j] = found[ids]
+            hypotheses[i].append(text)
+    best = int(errors.sum(0).argmin())
+    total = sum(len(text.split()) for text in features.texts)
+    return Decoded(candidates[best], [row[best] for row in hypotheses], errors[:, best], total)
+
+
+def word_errors(reference: Iterable[str], hypothesis: Iterable[str]) -> int:
+    return kaldialign.edit_distance(reference, hypothesis)["total"]

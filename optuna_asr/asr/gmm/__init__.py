@@ -1,0 +1,1 @@
+"""Tree-tied Gaussian-mixture HMMs."""

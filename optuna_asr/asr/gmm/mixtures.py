@@ -1,0 +1,157 @@
+"""Diagonal Gaussian mixtures, one a pdf, and their re-estimation."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from optuna_asr.asr.gmm.tree import moments
+from optuna_asr.asr.kernel import FloatRows, Ints, OutDoubleRows, OutFloats, kernel
+from optuna_asr.asr.lattice.emissions import NEGLIGIBLE, Emissions
+
+FRAMES_PER_GAUSSIAN = 20  # fewer, and a pdf is split no further
+_DROP_BELOW = 3.0  # frames
+_PRIOR_FRAMES = 10.0  # weight of the pdf's own variance in each Gaussian's
+_VARIANCE_FLOOR = 0.01  # of the data's variance
+_SIMD = 16  # rows are padded to a multiple of this many floats
+
+
+@dataclass(frozen=True)
+class Mixtures:
+    """Pdf ``p`` owns Gaussians ``offsets[p]:offsets[p + 1]``."""
+
+    offsets: np.ndarray
+    weights: np.ndarray
+    means: np.ndarray
+    variances: np.ndarray
+
+    @classmethod
+    def standard(cls, pdfs: int, dim: int) -> Self:
+        offsets = np.arange(pdfs + 1, dtype=np.int32)
+        return cls(offsets, np.ones(pdfs), np.zeros((pdfs, dim)), np.ones((pdfs, dim)))
+
+    @cached_property
+    def pdf_of(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    @cached_property
+    def _linear(self) -> np.ndarray:
+        """Rows whose product with (x, x², 1) is log(weight × density)."""
+        scaled = self.means / self.variances
+        constant = np.log(self.weights) - 0.5 * (
+            np.log(2 * np.pi * self.variances) + self.means * scaled
+        ).sum(1)
+        return _padded(scaled, -0.5 / self.variances, constant)
+
+    def emissions(self, frames: np.ndarray) -> Emissions:
+        return Emissions(_padded(frames, frames * frames, 1.0), self._linear, self.offsets)
+
+    def accumulate(self, frames: np.ndarray, pdfs: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return each Gaussian's expected sums of (x, x², 1), and the mean log-likelihood.
+
+        Frame ``t`` belongs to ``pdfs[t]``, or to none if that is negative.
+        """
+        stats = np.zeros(self._linear.shape)
+        room = np.zeros(stats.shape[1], np.float32), np.empty(len(stats), np.float32)
+        total = _accumulate(frames, pdfs, self._linear, self.offsets, *room, stats)
+        stats = stats[:, : 2 * frames.shape[1] + 1]
+        return stats, total / max(stats[:, -1].sum(), 1.0)
+
+    def update(self, stats: np.ndarray) -> tuple["Mixtures", np.ndarray]:
+        """Return the re-estimated mixtures, and how many frames each pdf had.
+
+        Variances are drawn towards their pdf's, and a pdf's towards the data's, so that a model
+        too large for its data degrades gently. A pdf with no frames models the data as a whole.
+        """
+        whole = stats.sum(0) / stats[:, -1].sum()
+        by_pdf = np.add.reduceat(stats, self.offsets[:-1])
+        pooled = by_pdf + whole
+        heaviest = np.lexsort((-stats[:, -1], self.pdf_of))[self.offsets[:-1]]
+        kept = stats[:, -1] >= _DROP_BELOW
+        starved = ~kept[heaviest]
+        stats = stats.copy()
+        stats[heaviest[starved]], kept[heaviest] = pooled[starved], True
+        stats, pdf_of = stats[kept], self.pdf_of[kept]
+
+        counts = stats[:, -1:]
+        means, variances = moments(stats)
+        prior = moments(pooled)[1][pdf_of]
+        variances = (counts * variances + _PRIOR_FRAMES * prior) / (counts + _PRIOR_FRAMES)
+        variances = np.maximum(variances, _VARIANCE_FLOOR * moments(whole)[1] + 1e-10)
+        weights = counts[:, 0] / np.bincount(pdf_of, counts[:, 0])[pdf_of]
+        return Mixtures(_offsets(pdf_of), weights, means, variances), by_pdf[:, -1]
+
+    def grow(self, occupancy: np.ndarray, total: int, rng: np.random.Generator) -> "Mixtures":
+        """Split the heaviest Gaussians, each at most once, towards ``total`` in all."""
+        have = np.diff(self.offsets)
+        rank = np.arange(len(self.weights)) - self.offsets[self.pdf_of]
+        by_weight = np.lexsort((-self.weights, self.pdf_of))
+        # A pdf's share goes with the fourth root of its frames, as in Kaldi.
+        size = have[self.pdf_of] + rank + 1
+        frames = occupancy[self.pdf_of]
+        claim = np.where(frames >= size * FRAMES_PER_GAUSSIAN, frames**0.25 / (size - 0.5), 0)
+        chosen = np.argsort(-claim, kind="stable")[: max(total - len(rank), 0)]
+        split = by_weight[chosen[claim[chosen] > 0]]
+
+        source = np.append(np.arange(len(rank)), split)
+        weights, means = self.weights.copy(), self.means[source]
+        weights[split] /= 2
+        shift = 0.2 * np.sqrt(self.variances[split]) * rng.standard_normal(means[split].shape)
+        means[split] += shift
+        means[len(rank) :] -= shift
+        order = np.argsort(self.pdf_of[source], kind="stable")
+        source = source[order]
+        return Mixtures(
+            _offsets(self.pdf_of[source]), weights[source], means[order], self.variances[source]
+        )
+
+
+def _offsets(pdf_of: np.ndarray) -> np.ndarray:
+    return np.append(0, np.cumsum(np.bincount(pdf_of))).astype(np.int32)
+
+
+def _padded(first: np.ndarray, second: np.ndarray, last: np.ndarray | float) -> np.ndarray:
+    dim = first.shape[1]
+    rows = np.zeros((len(first), math.ceil((2 * dim + 1) / _SIMD) * _SIMD), np.float32)
+    rows[:, :dim], rows[:, dim : 2 * dim], rows[:, 2 * dim] = first, second, last
+    return rows
+
+
+@kernel
+def _accumulate(
+    frames: FloatRows,
+    pdfs: Ints,
+    linear: FloatRows,
+    offsets: Ints,
+    x: OutFloats,
+    parts: OutFloats,
+    stats: OutDoubleRows,
+) -> float:
+    dim = frames.shape[1]
+    x[2 * dim] = 1
+    likelihood = 0.0
+    for t in range(len(frames)):
+        if pdfs[t] < 0:
+            continue
+        for j in range(dim):
+            x[j], x[np.uintp(dim + j)] = frames[t, j], frames[t, j] * frames[t, j]
+        first, end = np.uintp(offsets[pdfs[t]]), np.uintp(offsets[pdfs[t] + 1])
+        top = np.float32(-np.inf)
+        for g in range(first, end):
+            part = np.float32(0)
+            for j in range(len(x)):
+                part += linear[g, j] * x[j]
+            parts[g], top = part, max(top, part)
+        total = np.float32(0)
+        for g in range(first, end):
+            parts[g] = math.exp(parts[g] - top) if parts[g] - top > NEGLIGIBLE else 0
+            total += parts[g]
+        likelihood += top + math.log(total)
+        for g in range(first, end):
+            if parts[g]:
+                posterior = np.float64(parts[g] / total)
+                for j in range(len(x)):
+                    stats[g, j] += posterior * x[j]
+    return likelihood

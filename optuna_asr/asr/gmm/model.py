@@ -1,0 +1,67 @@
+"""A GMM-HMM, and forced alignment with it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from optuna_asr.asr.data.features import Features
+from optuna_asr.asr.gmm.mixtures import Mixtures
+from optuna_asr.asr.gmm.tree import Tree
+from optuna_asr.asr.graph.transcripts import TranscriptGraphs
+from optuna_asr.asr.lattice.emissions import Emissions
+from optuna_asr.asr.lattice.search import BeamSearch
+from optuna_asr.asr.lattice.topology import THREE_STATES, Topology
+
+_BEAMS = (12.0, 48.0, 200.0)  # each tried if the last reached no final state
+
+
+@dataclass(frozen=True)
+class GmmHmm:
+    tree: Tree
+    mixtures: Mixtures
+    topology: ClassVar[Topology] = THREE_STATES
+    acoustic_scale: ClassVar[float] = 1 / 12
+
+    def emissions(self, features: Features, device: str) -> Iterator[tuple[int, Emissions]]:
+        return ((i, self.mixtures.emissions(features[i])) for i in range(len(features)))
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """For each frame of a split, ``label * states + state``: its phone in context and HMM state.
+
+    Labels index ``contexts``. Utterances that were not aligned have -1 throughout.
+    """
+
+    frames: np.ndarray
+    contexts: np.ndarray
+    states: int
+
+    def pdfs(self, tree: Tree) -> np.ndarray:
+        return np.append(tree.pdfs(self.contexts), np.int32(-1))[self.frames]
+
+    def aligned(self, features: Features) -> np.ndarray:
+        """Return the indices of the utterances that have an alignment."""
+        spoken = np.flatnonzero(features.lengths)
+        return spoken[self.frames[features.offsets[spoken]] >= 0]
+
+
+def align(
+    model: GmmHmm, features: Features, graphs: TranscriptGraphs, subset: np.ndarray | None = None
+) -> Alignment:
+    """Find the best path through the transcript of each utterance in ``subset`` (default: all)."""
+    states = model.topology.states
+    search = BeamSearch(model.tree.pdfs(graphs.contexts), model.topology, model.acoustic_scale)
+    frames = np.full(len(features.frames), -1, np.int32)
+    for i in range(len(features)) if subset is None else subset:
+        graph, emissions = graphs[i], model.mixtures.emissions(features[i])
+        for beam in _BEAMS:
+            lattice = search(graph, emissions, beam)
+            if lattice.complete:
+                path = lattice.best_path(model.acoustic_scale)
+                codes = states * lattice.label[path, None] + np.arange(states)
+                frames[features.rows(i)] = np.repeat(codes, np.diff(lattice.edges[path]).ravel())
+                break
+    return Alignment(frames, graphs.contexts, states)

@@ -1,0 +1,1 @@
+"""Lexicons, language models and the phone graphs compiled from them."""

@@ -1,0 +1,1 @@
+"""Hybrid networks, trained on frames and on sequences."""

@@ -1,0 +1,29 @@
+"""Recipes as graphs of cached jobs. Nothing here knows about acoustics or about search."""
+
+from optuna_asr.flow.events import Event, Runtime, report, runtime, workdir
+from optuna_asr.flow.job import Job, stage
+from optuna_asr.flow.key import File, digest
+from optuna_asr.flow.plan import Plan, Score
+from optuna_asr.flow.recipe import CorpusOptions, Limits, Parameter, Recipe, Suited, Value
+from optuna_asr.flow.store import Store
+
+__all__ = [
+    "CorpusOptions",
+    "Event",
+    "File",
+    "Job",
+    "Limits",
+    "Parameter",
+    "Plan",
+    "Recipe",
+    "Runtime",
+    "Score",
+    "Store",
+    "Suited",
+    "Value",
+    "digest",
+    "report",
+    "runtime",
+    "stage",
+    "workdir",
+]

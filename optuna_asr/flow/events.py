@@ -1,0 +1,59 @@
+"""What a running stage can ask of its surroundings, and what it tells them."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Event:
+    """A stage's progress. Times count from its start, and are replayed when it is ``cached``."""
+
+    stage: str
+    key: str
+    kind: Literal["wait", "start", "step", "done"]
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    step: int = 0
+    steps: int | None = None
+    metrics: dict[str, float] = field(default_factory=dict)
+    cached: bool = False
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """Where stages run. It is no part of their keys."""
+
+    device: str = "cpu"
+    threads: int = 1
+
+
+@dataclass(frozen=True)
+class Context:
+    folder: Path
+    runtime: Runtime
+    report: Callable[[int, int | None, dict[str, float]], None]
+
+
+CONTEXT: ContextVar[Context] = ContextVar("the running stage")
+
+
+def workdir() -> Path:
+    """Return the running stage's own folder, which is kept with its result."""
+    return CONTEXT.get().folder
+
+
+def runtime() -> Runtime:
+    """Return the device and number of threads that the running stage should use."""
+    return CONTEXT.get().runtime
+
+
+def report(step: int, steps: int | None = None, **metrics: float) -> None:
+    """Add a point to the running stage's learning curves.
+
+    Give ``steps`` if the stage will take that many, none quicker than the first ones: a run that
+    cannot finish in time is then cut early. A metric named ``dev_wer`` reaches the pruners.
+    """
+    CONTEXT.get().report(step, steps, {name: float(value) for name, value in metrics.items()})

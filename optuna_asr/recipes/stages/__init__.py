@@ -1,0 +1,1 @@
+"""The engine's steps as cached stages, from which recipes are made."""

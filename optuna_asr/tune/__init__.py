@@ -1,0 +1,1 @@
+"""Running a recipe: once, or as an Optuna study."""
