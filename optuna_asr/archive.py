@@ -6,6 +6,7 @@ The reader is told the type to build, so loading runs no code that a file names.
 
 import dataclasses
 import json
+import mmap
 import types
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
@@ -20,11 +21,11 @@ def save(value: Any, folder: Path) -> None:
     folder = folder.absolute()
 
     def encode(item: Any, name: str) -> Any:
-        if isinstance(item, np.memmap) and Path(str(item.filename)).parent.samefile(folder):
-            item.flush()
-            return Path(str(item.filename)).name
+        whole_file = isinstance(item, np.memmap) and isinstance(item.base, mmap.mmap)
+        if whole_file and Path(item.filename).parent.samefile(folder):
+            return Path(item.filename).name
         if isinstance(item, np.ndarray):
-            np.save(folder / f"{name}.npy", np.ascontiguousarray(item), allow_pickle=False)
+            np.save(folder / f"{name}.npy", np.asarray(item, order="C"), allow_pickle=False)
             return f"{name}.npy"
         if isinstance(item, Path):
             path = item.absolute()

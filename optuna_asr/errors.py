@@ -1,11 +1,16 @@
-"""The error that blames the user's input and not the program."""
+"""The errors that the command line prints as one message, with no traceback."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
 class InputError(Exception):
-    """Bad usage or data. The message names the cause; the command line prints it and exits 2."""
+    """Bad usage or data. The message names the cause; the exit status is 2."""
+
+
+class StudyError(Exception):
+    """The input was fine but gave no result. The exit status is 1."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
@@ -14,3 +19,9 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
     close = difflib.get_close_matches(name.lower(), names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def brief(error: BaseException) -> str:
+    """Return the first line of a library's error, without any password in a URL."""
+    line = str(error).strip().partition("\n")[0] or type(error).__name__
+    return re.sub(r"(://[^:/\s]*):\S*@", r"\1:***@", line)[:300]

@@ -1,6 +1,6 @@
 """Recipes as graphs of cached jobs. Nothing here knows about acoustics or about search."""
 
-from optuna_asr.flow.events import Event, Runtime, report, runtime, workdir
+from optuna_asr.flow.events import Event, device, report, workdir
 from optuna_asr.flow.job import Job, stage
 from optuna_asr.flow.key import File, digest
 from optuna_asr.flow.plan import Plan, Score
@@ -16,14 +16,13 @@ __all__ = [
     "Parameter",
     "Plan",
     "Recipe",
-    "Runtime",
     "Score",
     "Store",
     "Suited",
     "Value",
+    "device",
     "digest",
     "report",
-    "runtime",
     "stage",
     "workdir",
 ]

@@ -23,17 +23,9 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Runtime:
-    """Where stages run. It is no part of their keys."""
-
-    device: str = "cpu"
-    threads: int = 1
-
-
-@dataclass(frozen=True)
 class Context:
     folder: Path
-    runtime: Runtime
+    device: str
     report: Callable[[int, int | None, dict[str, float]], None]
 
 
@@ -45,9 +37,9 @@ def workdir() -> Path:
     return CONTEXT.get().folder
 
 
-def runtime() -> Runtime:
-    """Return the device and number of threads that the running stage should use."""
-    return CONTEXT.get().runtime
+def device() -> str:
+    """Return the torch device for the running stage. It is no part of the stage's key."""
+    return CONTEXT.get().device
 
 
 def report(step: int, steps: int | None = None, **metrics: float) -> None:

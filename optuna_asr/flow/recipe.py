@@ -61,8 +61,8 @@ class Recipe:
     """A function from parameters to a :class:`Plan`, found by name or as ``FILE.py:FUNCTION``.
 
     Two argument names are reserved. ``seed`` gets the study's seed. ``corpus`` gets the result of
-    ``open(options, store)`` on its annotated type, which must have a ``key`` for its content and a
-    ``summary`` line, and may name modules to ``preload`` in workers.
+    ``open(options, store)`` on its annotated type, which must have a ``key`` for its content, a
+    ``name`` and a ``summary`` line, and may name modules to ``preload`` in workers.
     """
 
     def __init__(self, reference: str) -> None:
@@ -83,9 +83,12 @@ class Recipe:
     def open_corpus(self, options: CorpusOptions, store: "Store") -> Any:
         return self._hints["corpus"].open(options, store) if "corpus" in self._arguments else None
 
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self._arguments if name not in ("corpus", "seed")]
+
     def parameters(self, corpus: Any) -> dict[str, Parameter]:
-        names = (name for name in self._arguments if name not in ("corpus", "seed"))
-        return {name: self._parameter(name, corpus) for name in names}
+        return {name: self._parameter(name, corpus) for name in self.names}
 
     def build(self, corpus: Any, seed: int, params: Mapping[str, Value]) -> Plan:
         reserved = {"corpus": corpus, "seed": seed}

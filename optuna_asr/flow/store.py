@@ -13,7 +13,7 @@ from typing import Any, TypeVar, get_type_hints
 from filelock import FileLock, Timeout
 
 from optuna_asr import archive
-from optuna_asr.flow.events import CONTEXT, Context, Event, Runtime
+from optuna_asr.flow.events import CONTEXT, Context, Event
 from optuna_asr.flow.job import Job
 
 T = TypeVar("T")
@@ -25,7 +25,7 @@ _EVENTS = "events.json"  # written last: a folder without it is unfinished
 @dataclass(frozen=True)
 class Store:
     root: Path
-    runtime: Runtime = dataclasses.field(default_factory=Runtime)
+    device: str = "cpu"
 
     def folder(self, job: Job[Any]) -> Path:
         return self.root.absolute() / f"{job.name}-{job.key}"
@@ -34,7 +34,11 @@ class Store:
         return (self.folder(job) / _EVENTS).exists()
 
     def run(self, job: Job[T], emit: Emit = lambda event: None) -> T:
-        """Return ``job``'s result, computing what is missing of its lineage.
+        self.ensure(job, emit)
+        return self._load(job)
+
+    def ensure(self, job: Job[Any], emit: Emit) -> Path:
+        """Compute what is missing of ``job``'s lineage, and return its folder.
 
         Stored jobs replay their events, so a listener sees the same costs and curves either way.
         """
@@ -42,7 +46,7 @@ class Store:
             if self.holds(step) or not self._compute_once(step, emit):
                 for record in json.loads((self.folder(step) / _EVENTS).read_bytes()):
                     emit(Event(**record | {"cached": True}))
-        return self._load(job)
+        return self.folder(job)
 
     def _load(self, job: Job[T]) -> T:
         return archive.load(get_type_hints(job.fn).get("return", Any), self.folder(job))
@@ -84,7 +88,7 @@ class Store:
             emit(record("step", step=step, steps=steps, metrics=metrics))
 
         emit(record("start"))
-        token = CONTEXT.set(Context(folder, self.runtime, report))
+        token = CONTEXT.set(Context(folder, self.device, report))
         try:
             args = {k: self._load(v) if isinstance(v, Job) else v for k, v in job.args.items()}
             archive.save(job.fn(**args), folder)

@@ -1,5 +1,7 @@
 """A split's frames in one memory-mapped matrix, and the cepstra that GMMs model."""
 
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -33,6 +35,20 @@ class Features:
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    def by_speaker(self) -> list[list[int]]:
+        """Return the indices of each speaker's non-empty utterances."""
+        groups = defaultdict(list)
+        for i in np.flatnonzero(self.lengths):
+            groups[self.speakers[i]].append(int(i))
+        return list(groups.values())
+
+    def mapped(self, folder: Path, columns: int, fn: Callable[[int], np.ndarray]) -> "Features":
+        """Return the same utterances with frames ``fn(i)``, which are written to ``folder``."""
+        out = replace(self, frames=new_frames(folder, len(self.frames), columns))
+        for i in np.flatnonzero(self.lengths):
+            out[i][:] = fn(i)
+        return out
+
 
 def new_frames(folder: Path, rows: int, columns: int) -> np.ndarray:
     shape = (int(rows), columns)
@@ -43,12 +59,13 @@ def cepstra(filterbanks: Features, folder: Path) -> Features:
     """Return MFCCs with first and second differences, each over two frames either side."""
     angles = np.outer(np.arange(FILTERS) + 0.5, np.arange(CEPSTRA)) * np.pi / FILTERS
     dct = (np.cos(angles) * np.sqrt(2 / FILTERS)).astype(np.float32)
-    out = replace(filterbanks, frames=new_frames(folder, len(filterbanks.frames), 3 * CEPSTRA))
-    for i in np.flatnonzero(filterbanks.lengths):
+
+    def convert(i: int) -> np.ndarray:
         static = np.pad(filterbanks[i] @ dct, ((4, 4), (0, 0)), mode="edge")
         delta = _slope(static)
-        out[i][:] = np.hstack([static[4:-4], delta[2:-2], _slope(delta)])
-    return out
+        return np.hstack([static[4:-4], delta[2:-2], _slope(delta)])
+
+    return filterbanks.mapped(folder, 3 * CEPSTRA, convert)
 
 
 def _slope(x: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Utterances as Lhotse cuts, and the cuts' filterbank features."""
 
+import re
 import zlib
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -45,12 +45,21 @@ def _recording(path: str) -> Recording:
     try:
         with soundfile.SoundFile(path) as file:
             rate, samples, channels = file.samplerate, file.frames, list(range(file.channels))
-            # A header can promise more than a truncated file holds.
-            if samples and (file.seek(samples - 1) != samples - 1 or not len(file.read(1))):
+            if _truncated(file):
                 raise EOFError("the audio is truncated")
     except (soundfile.SoundFileError, OSError, EOFError) as error:
         raise unreadable(path, error) from None
     return Recording(path, [AudioSource("file", channels, path)], rate, samples, samples / rate)
+
+
+def _truncated(file: soundfile.SoundFile) -> bool:
+    """Say whether the header promises more audio than the file holds."""
+    # For a WAV file libsndfile only notes this in its log. One written to a pipe claims 2 GB.
+    sizes = re.search(r"data : (\d+) \(should be (\d+)\)", file.extra_info)
+    if sizes and int(sizes[2]) + _SHORTEST < int(sizes[1]) < 0x7F000000:
+        return True
+    last = file.frames - 1
+    return last >= 0 and (file.seek(last) != last or not len(file.read(1)))
 
 
 def filterbanks(manifest: Path, folder: Path) -> Features:
@@ -67,13 +76,12 @@ def filterbanks(manifest: Path, folder: Path) -> Features:
     features = Features(ids, speakers, texts, offsets, new_frames(folder, offsets[-1], FILTERS))
 
     extractor = Fbank(FbankConfig(num_filters=FILTERS))
-    by_speaker = defaultdict(list)
     with audio_backend("LibsndfileBackend"):  # the others may start programs through a shell
         for i, cut in enumerate(cuts):
             if len(frames := features[i]):
                 frames[:] = extractor.extract(_samples(cut), RATE)
-                by_speaker[speakers[i]].append(frames)
-    for utterances in by_speaker.values():
+    for speaker in features.by_speaker():
+        utterances = [features[i] for i in speaker]
         mean = sum(x.sum(0, dtype=np.float64) for x in utterances) / sum(map(len, utterances))
         for frames in utterances:
             frames -= mean

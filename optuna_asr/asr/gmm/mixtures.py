@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from optuna_asr.asr.gmm.tree import moments
-from optuna_asr.asr.kernel import FloatRows, Ints, OutDoubleRows, OutFloats, kernel
+from optuna_asr.asr.kernel import FloatRows, Ints, OutDoubleRows, OutFloats, OutInts, kernel
 from optuna_asr.asr.lattice.emissions import NEGLIGIBLE, Emissions
 
 FRAMES_PER_GAUSSIAN = 20  # fewer, and a pdf is split no further
@@ -53,11 +53,18 @@ class Mixtures:
 
         Frame ``t`` belongs to ``pdfs[t]``, or to none if that is negative.
         """
-        stats = np.zeros(self._linear.shape)
-        room = np.zeros(stats.shape[1], np.float32), np.empty(len(stats), np.float32)
-        total = _accumulate(frames, pdfs, self._linear, self.offsets, *room, stats)
+        stats, total, _ = self._pass(frames, pdfs)
         stats = stats[:, : 2 * frames.shape[1] + 1]
         return stats, total / max(stats[:, -1].sum(), 1.0)
+
+    def likeliest(self, frames: np.ndarray, pdfs: np.ndarray) -> np.ndarray:
+        """Return, for each frame, the Gaussian of its pdf that fits it best."""
+        return self._pass(frames, pdfs)[2]
+
+    def _pass(self, frames: np.ndarray, pdfs: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+        stats, best = np.zeros(self._linear.shape), np.empty(len(frames), np.int32)
+        room = np.zeros(stats.shape[1], np.float32), np.empty(len(stats), np.float32)
+        return stats, _accumulate(frames, pdfs, self._linear, self.offsets, *room, stats, best), best
 
     def update(self, stats: np.ndarray) -> tuple["Mixtures", np.ndarray]:
         """Return the re-estimated mixtures, and how many frames each pdf had.
@@ -128,6 +135,7 @@ def _accumulate(
     x: OutFloats,
     parts: OutFloats,
     stats: OutDoubleRows,
+    best: OutInts,
 ) -> float:
     dim = frames.shape[1]
     x[2 * dim] = 1
@@ -143,7 +151,9 @@ def _accumulate(
             part = np.float32(0)
             for j in range(len(x)):
                 part += linear[g, j] * x[j]
-            parts[g], top = part, max(top, part)
+            parts[g] = part
+            if part > top:
+                top, best[t] = part, g
         total = np.float32(0)
         for g in range(first, end):
             parts[g] = math.exp(parts[g] - top) if parts[g] - top > NEGLIGIBLE else 0

@@ -9,12 +9,16 @@ import numpy as np
 from optuna_asr.asr.data.features import Features
 from optuna_asr.asr.gmm.mixtures import Mixtures
 from optuna_asr.asr.gmm.tree import Tree
+from optuna_asr.asr.graph.lexicon import NOISE, SILENCE
+from optuna_asr.asr.graph.phone_graph import PhoneGraph
 from optuna_asr.asr.graph.transcripts import TranscriptGraphs
 from optuna_asr.asr.lattice.emissions import Emissions
+from optuna_asr.asr.lattice.lattice import Lattice
 from optuna_asr.asr.lattice.search import BeamSearch
 from optuna_asr.asr.lattice.topology import THREE_STATES, Topology
 
 _BEAMS = (12.0, 48.0, 200.0)  # each tried if the last reached no final state
+_BLIND_BEAM, _BLIND_ACTIVE = 10.0, 2000
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,12 @@ class Alignment:
     def pdfs(self, tree: Tree) -> np.ndarray:
         return np.append(tree.pdfs(self.contexts), np.int32(-1))[self.frames]
 
+    def speech_pdfs(self, tree: Tree) -> np.ndarray:
+        """Return :meth:`pdfs` with -1 for silence and noise, which say little of the speaker."""
+        pdfs = tree.pdfs(self.contexts)
+        pdfs[np.isin(tree.pdf_phones[pdfs], (SILENCE, NOISE))] = -1
+        return np.append(pdfs, np.int32(-1))[self.frames]
+
     def aligned(self, features: Features) -> np.ndarray:
         """Return the indices of the utterances that have an alignment."""
         spoken = np.flatnonzero(features.lengths)
@@ -52,7 +62,6 @@ def align(
     model: GmmHmm, features: Features, graphs: TranscriptGraphs, subset: np.ndarray | None = None
 ) -> Alignment:
     """Find the best path through the transcript of each utterance in ``subset`` (default: all)."""
-    states = model.topology.states
     search = BeamSearch(model.tree.pdfs(graphs.contexts), model.topology, model.acoustic_scale)
     frames = np.full(len(features.frames), -1, np.int32)
     for i in range(len(features)) if subset is None else subset:
@@ -60,8 +69,23 @@ def align(
         for beam in _BEAMS:
             lattice = search(graph, emissions, beam)
             if lattice.complete:
-                path = lattice.best_path(model.acoustic_scale)
-                codes = states * lattice.label[path, None] + np.arange(states)
-                frames[features.rows(i)] = np.repeat(codes, np.diff(lattice.edges[path]).ravel())
+                _mark(frames[features.rows(i)], lattice)
                 break
-    return Alignment(frames, graphs.contexts, states)
+    return Alignment(frames, graphs.contexts, model.topology.states)
+
+
+def align_blind(model: GmmHmm, features: Features, graph: PhoneGraph) -> Alignment:
+    """Align each utterance to the words that ``model`` recognises. No transcript is read."""
+    search = BeamSearch(model.tree.pdfs(graph.contexts), model.topology, model.acoustic_scale)
+    frames = np.full(len(features.frames), -1, np.int32)
+    for i, emissions in model.emissions(features, "cpu"):
+        _mark(frames[features.rows(i)], search(graph, emissions, _BLIND_BEAM, max_active=_BLIND_ACTIVE))
+    return Alignment(frames, graph.contexts, model.topology.states)
+
+
+def _mark(frames: np.ndarray, lattice: Lattice) -> None:
+    path = lattice.best_path(GmmHmm.acoustic_scale)
+    path, states = path[lattice.label[path] > 0], GmmHmm.topology.states
+    codes = states * lattice.label[path, None] + np.arange(states)
+    codes = np.repeat(codes, np.diff(lattice.edges[path]).ravel())
+    frames[: len(codes)] = codes

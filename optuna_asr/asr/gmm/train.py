@@ -87,7 +87,7 @@ def _train(
         stats, likelihood = mixtures.accumulate(features.frames, pdfs)
         mixtures, occupancy = mixtures.update(stats)
         if i:
-            report(i, iterations, log_likelihood=likelihood, gaussians=len(stats))
+            report(i, log_likelihood=likelihood, gaussians=len(stats))
         if i < growing:
             total = len(tree) + (gaussians - len(tree)) * (i + 1) // growing
             mixtures = mixtures.grow(occupancy, total, rng)

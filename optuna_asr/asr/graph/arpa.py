@@ -8,6 +8,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Container, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from optuna_asr.asr.data.text import normalise, read_lines
@@ -17,8 +18,8 @@ Gram = tuple[str, ...]
 _EDGES = {"<S>": "<s>", "</S>": "</s>"}
 
 
-def clean_arpa(source: Path, vocabulary: Container[str], target: Path) -> list[str]:
-    """Copy the n-grams of ``source`` that lie within ``vocabulary``, and return their words."""
+def clean_arpa(source: Path, vocabulary: Container[str], target: Path) -> None:
+    """Copy the n-grams of ``source`` that lie within ``vocabulary``."""
     orders: dict[int, dict[Gram, tuple[float, float]]] = {}
     spellings: dict[str, str | None] = {}  # None: not in the vocabulary
     for gram, probability, backoff in _entries(source):
@@ -46,7 +47,12 @@ def clean_arpa(source: Path, vocabulary: Container[str], target: Path) -> list[s
                 tail = f"\t{backoff}" if n < len(orders) else ""
                 file.write(f"{probability}\t{' '.join(gram)}{tail}\n")
         file.write("\n\\end\\\n")
-    return sorted(known - set(_EDGES.values()))
+
+
+def unigrams(path: Path) -> list[str]:
+    """Return the words of a file that :func:`clean_arpa` wrote."""
+    grams = takewhile(lambda gram: len(gram) == 1, (entry[0] for entry in _entries(path)))
+    return sorted(word for (word,) in grams if word not in _EDGES.values())
 
 
 def _entries(path: Path) -> Iterator[tuple[Gram, float, float]]:

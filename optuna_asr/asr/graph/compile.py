@@ -14,6 +14,7 @@ from pathlib import Path
 import kaldifst
 import numpy as np
 
+from optuna_asr.asr.graph.arpa import unigrams
 from optuna_asr.asr.graph.lexicon import POSITIONS, SILENCE, SILENCE_UNIT, Lexicon
 from optuna_asr.asr.graph.phone_graph import PhoneGraph
 
@@ -32,9 +33,9 @@ class Grammar:
     markers: list[int]
 
 
-def compile_grammar(lexicon: Lexicon, arpa: Path, vocabulary: list[str], folder: Path) -> Grammar:
+def compile_grammar(lexicon: Lexicon, arpa: Path, folder: Path) -> Grammar:
     """Compose the lexicon with an ARPA file that :func:`clean_arpa` wrote."""
-    words = ["<eps>", *vocabulary]
+    words = ["<eps>", *unigrams(arpa)]
     symbols, path = folder / "words.txt", folder / "grammar.fst"
     table = enumerate([*words, "#backoff", "<s>", "</s>"])  # lower case: no normalised word is
     symbols.write_text("".join(f"{word} {i}\n" for i, word in table), encoding="utf-8")

@@ -29,6 +29,12 @@ class Lexicon:
     def lookup(self, word: str) -> list[list[int]]:
         return self.pronunciations.get(word, [[NOISE_UNIT]])
 
+    def write(self, path: Path) -> None:
+        with path.open("w", encoding="utf-8") as file:
+            for word, variants in self.pronunciations.items():
+                for units in variants:
+                    print(word, *(self.phones[unit // POSITIONS] for unit in units), file=file)
+
 
 def read_lexicon(path: Path) -> Lexicon:
     """Read lines of ``WORD PHONE...``, in Kaldi's or CMUdict's form.
@@ -43,7 +49,7 @@ def read_lexicon(path: Path) -> Lexicon:
         word, *phones = re.split(r"\s#\s", line)[0].split()
         if phones and re.fullmatch(r"\d*\.\d+(e-?\d+)?", phones[0]):
             del phones[0]
-        if not phones or re.search(r"\w[,;]\w", word):
+        if not phones or re.search(r"[\w\")][,;][\w\"]", word):
             raise InputError(
                 f"{path}:{number}: expected a word and its phones, with spaces or tabs between "
                 f"them, but found {line!r}."

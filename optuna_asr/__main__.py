@@ -1,0 +1,4 @@
+from optuna_asr.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,10 @@
+"""Imported, for its effect alone, by the process that trials are forked from.
+
+No trial then pays for importing Lhotse or for compiling a kernel.
+"""
+
+import optuna_asr.asr.data.manifests
+import optuna_asr.recipes.stages.gmm  # noqa: F401
+from optuna_asr.asr.kernel import compile_all
+
+compile_all()

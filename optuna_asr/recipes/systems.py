@@ -1,0 +1,74 @@
+"""The GMM systems that recipes build on, each a few lines of stages."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from optuna_asr.flow import Job, Plan
+from optuna_asr.recipes.stages import data, gmm
+from optuna_asr.recipes.stages.corpus import Corpus
+from optuna_asr.recipes.stages.score import score
+
+
+@dataclass(frozen=True)
+class System:
+    """An acoustic model with the features that it reads. Every field is a job, not yet run."""
+
+    model: Job[Any]
+    train: Job[Any]
+    dev: Job[Any]
+    test: Job[Any]
+    lexicon: Job[Any]
+    transcripts: Job[Any]
+    grammar: Job[Any]
+    graph: Job[Any]
+
+    @classmethod
+    def monophones(cls, corpus: Corpus) -> Self:
+        """Train from a flat start, on cepstra with their differences."""
+        splits = corpus.train, corpus.dev, corpus.test
+        train, dev, test = (data.cepstra(data.filterbanks(split)) for split in splits)
+        lexicon = data.lexicon(corpus.lexicon)
+        transcripts = data.transcripts(train, lexicon)
+        grammar = data.grammar(lexicon, corpus.lm)
+        graph = data.decoding_graph(grammar, right_context=True)
+        model = gmm.monophones(train, transcripts, lexicon)
+        return cls(model, train, dev, test, lexicon, transcripts, grammar, graph)
+
+    @property
+    def alignment(self) -> Job[Any]:
+        return gmm.align(self.model, self.train, self.transcripts)
+
+    def triphones(
+        self, states: int, gaussians: int, seed: int = 0, train: Job[Any] | None = None
+    ) -> Self:
+        """Tie and train a new model from this one's alignment, on other features if given."""
+        train = train or self.train
+        model = gmm.triphones(
+            train, self.transcripts, self.lexicon, self.alignment, states, gaussians, seed
+        )
+        return replace(self, model=model, train=train)
+
+    def lda_mllt(self, states: int, gaussians: int, left: int = 3, right: int = 3) -> Self:
+        """Retrain a system of cepstra on a projection of ``left + 1 + right`` frames."""
+        projection = gmm.lda_mllt(self.train, self.model, self.alignment, left, right)
+        train, dev, test = (gmm.project(x, projection) for x in (self.train, self.dev, self.test))
+        return replace(self.triphones(states, gaussians, train=train), dev=dev, test=test)
+
+    def speaker_adapted(self, states: int, gaussians: int) -> Self:
+        """Retrain on fMLLR features. Those of dev and test come from two passes of recognition."""
+        sat = self
+        for _ in range(2):
+            train = gmm.fmllr(self.train, sat.model, sat.alignment)
+            sat = sat.triphones(states, gaussians, train=train)
+
+        def adapted(features: Job[Any]) -> Job[Any]:
+            rough = gmm.fmllr(features, sat.model, gmm.first_pass(self.model, features, self.graph))
+            return gmm.fmllr(features, sat.model, gmm.first_pass(sat.model, rough, self.graph))
+
+        return replace(sat, dev=adapted(self.dev), test=adapted(self.test))
+
+    def plan(self, beam: float = 13.0) -> Plan:
+        """Score on dev, and on test with the LM weight and penalty that dev chose."""
+        dev = score(self.model, self.dev, self.graph, self.grammar, beam)
+        test = score(self.model, self.test, self.graph, self.grammar, beam, like=dev)
+        return Plan(dev, test, self.model)

@@ -1,0 +1,111 @@
+"""Applying ``--set`` and ``--space`` to a recipe's parameters."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+
+from optuna_asr.errors import InputError, unknown
+from optuna_asr.flow import Limits, Parameter, Value
+
+
+def assignments(
+    settings: Sequence[str], ranges: Sequence[str], names: Collection[str]
+) -> dict[str, tuple[str, str]]:
+    """Return, for each parameter mentioned, the option that mentions it and the text given."""
+    found: dict[str, tuple[str, str]] = {}
+    for option, items in (("--set", settings), ("--space", ranges)):
+        for item in items:
+            name, _, text = (part.strip() for part in item.partition("="))
+            if not name or not text:
+                form = "VALUE" if option == "--set" else "LOW:HIGH[:log] or NAME=A,B,C"
+                raise InputError(f"{option} {item}: expected NAME={form}.")
+            if name not in names:
+                raise unknown("parameter", name, names)
+            if name in found:
+                raise InputError(f"{option} {item}: {name} is already given by {found[name][0]}.")
+            found[name] = option, text
+    return found
+
+
+def override(
+    parameters: Mapping[str, Parameter], given: Mapping[str, tuple[str, str]]
+) -> dict[str, Parameter]:
+    """Apply :func:`assignments`. A start value outside its new range moves to the nearest in it."""
+    result = dict(parameters)
+    for name, (option, text) in given.items():
+        parameter = parameters[name]
+        try:
+            if option == "--set":
+                result[name] = replace(parameter, start=_value(parameter, text), search=None)
+            else:
+                result[name] = _with_range(parameter, text)
+        except ValueError as error:
+            raise InputError(f"{option} {name}={text}: {error}.") from None
+    return result
+
+
+def _value(parameter: Parameter, text: str) -> Value:
+    text, allowed = text.strip(), parameter.allowed
+    if not isinstance(allowed, Limits):
+        spellings = {str(choice).lower(): choice for choice in allowed}
+        spellings |= {str(choice): choice for choice in allowed}
+        if (choice := spellings.get(text, spellings.get(text.lower()))) is None:
+            raise ValueError(f"{text!r} is not one of {', '.join(map(str, allowed))}")
+        return choice
+    if parameter.kind is str:
+        return text
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number) or parameter.kind(number) != number:
+        raise ValueError(f"{text!r} is not a {'whole ' * (parameter.kind is int)}number")
+    if not allowed.low <= number <= allowed.high:
+        raise ValueError(f"{text} is not between {allowed.low:g} and {allowed.high:g}")
+    return parameter.kind(number)
+
+
+def _with_range(parameter: Parameter, text: str) -> Parameter:
+    search: BaseDistribution
+    start = parameter.start
+    if ":" in text and parameter.kind is not str and isinstance(parameter.allowed, Limits):
+        first, second, *scale = text.split(":")
+        log = [word.strip().lower() for word in scale] == ["log"]
+        if scale and not log:
+            raise ValueError("only ':log' may follow LOW:HIGH")
+        low, high = (float(_value(parameter, end)) for end in (first, second))
+        if low >= high:
+            raise ValueError("LOW must be less than HIGH (to fix a value, use --set)")
+        if log and low <= 0:
+            raise ValueError("a log range must begin above 0")
+        if parameter.kind is int:
+            search = IntDistribution(int(low), int(high), log=log)
+        else:
+            search = FloatDistribution(low, high, log=log)
+        start = parameter.kind(min(max(float(start), low), high))
+    else:
+        choices = list(dict.fromkeys(_value(parameter, choice) for choice in text.split(",")))
+        if len(choices) < 2:
+            raise ValueError("expected LOW:HIGH or several choices (to fix a value, use --set)")
+        search = CategoricalDistribution(choices)
+        if isinstance(start, str):
+            start = start if start in choices else choices[0]
+        else:
+            start = min(choices, key=lambda choice: abs(float(choice) - float(parameter.start)))
+    return replace(parameter, start=start, search=search)
+
+
+def describe(search: BaseDistribution) -> str:
+    """Write a range as ``--space`` reads it."""
+    if isinstance(search, IntDistribution | FloatDistribution):
+        step = f" in steps of {search.step:g}" if search.step not in (None, 1) else ""
+        return f"{search.low}:{search.high}{':log' * search.log}{step}"
+    assert isinstance(search, CategoricalDistribution)
+    return ",".join(map(str, search.choices))

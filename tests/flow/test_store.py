@@ -1,0 +1,122 @@
+import importlib
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from optuna_asr.flow import Store, digest, report, stage, workdir
+from optuna_asr.flow.key import _read, code_digest
+
+calls = []
+
+
+@pytest.fixture
+def store(tmp_path):
+    calls.clear()
+    return Store(tmp_path / "cache")
+
+
+@stage
+def add(a: int, b: int = 1) -> int:
+    calls.append((a, b))
+    report(1, 2, total=a + b)
+    return a + b
+
+
+def test_only_what_changed_is_computed_again(store):
+    assert store.run(add(add(1), 10)) == 12
+    assert store.run(add(add(a=1, b=1), 20)) == 22
+    assert store.run(add(add(1), add(1))) == 4
+    assert calls == [(1, 1), (2, 10), (2, 20), (2, 2)]
+
+
+def test_a_stored_job_replays_its_times_and_curves(store):
+    first, second = [], []
+    for events in (first, second):
+        store.run(add(add(1), add(1)), events.append)
+    assert [event.kind for event in first] == ["start", "step", "done"] * 2
+    assert [vars(event) | {"cached": True} for event in first] == [vars(e) for e in second]
+
+
+@pytest.mark.parametrize(("a", "b"), [(1, 1.0), (1, "1"), (1, True), ([1, 2], [2, 1]), (add(1), add(2))])
+def test_different_arguments_have_different_keys(a, b):
+    assert digest(a) != digest(b)
+
+
+def test_an_argument_with_no_canonical_form_is_refused():
+    with pytest.raises(TypeError, match="ndarray"):
+        add(np.zeros(3))
+
+
+def test_editing_a_stage_or_what_it_imports_changes_its_key(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    source = "from optuna_asr.flow import stage\n@stage\ndef job():\n    import helper\n"
+    (tmp_path / "edited.py").write_text(source)
+    module, keys = importlib.import_module("edited"), []
+    for name, text in (("helper", "import deep"), ("deep", "A = 1"), ("deep", "A = 2"), ("x", "")):
+        (tmp_path / f"{name}.py").write_text(text)
+        code_digest.cache_clear()
+        _read.cache_clear()
+        keys.append(module.job().key)
+    assert len(set(keys[:3])) == 3
+    assert keys[3] == keys[2]
+
+
+@stage
+def flaky() -> list[str]:
+    found = [path.name for path in workdir().iterdir()]
+    (workdir() / "half-written").touch()
+    calls.append(None)
+    report(0, loss=float("nan") if len(calls) == 1 else 0.0)
+    return found
+
+
+def test_a_failed_stage_leaves_nothing_that_is_used_again(store):
+    with pytest.raises(FloatingPointError, match="loss is nan at step 0"):
+        store.run(flaky())
+    assert not store.holds(flaky())
+    assert store.run(flaky()) == []
+
+
+waiting = threading.Event()
+
+
+@stage
+def slow() -> int:
+    calls.append(None)
+    assert waiting.wait(60)
+    return 7
+
+
+def test_a_job_wanted_twice_at_once_is_computed_once(store):
+    def want(_):
+        return store.run(slow(), lambda event: event.kind == "wait" and waiting.set())
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(want, range(2))) == [7, 7]
+    assert len(calls) == 1
+
+
+@dataclass(frozen=True)
+class Inner:
+    values: np.ndarray
+    file: Path | None
+
+
+@stage
+def nested() -> dict[str, list[Inner]]:
+    mapped = np.lib.format.open_memmap(workdir() / "own.npy", "w+", np.float32, (3,))
+    mapped[:] = 1, 2, 3
+    (workdir() / "note").write_text("kept")
+    return {"../a": [Inner(mapped, workdir() / "note"), Inner(mapped[1:], None), Inner(np.eye(2)[:0], None)]}
+
+
+def test_results_come_back_whole_from_a_moved_cache(store, tmp_path):
+    store.run(nested())
+    whole, part, empty = Store(store.root.rename(tmp_path / "moved")).run(nested())["../a"]
+    assert (whole.values.tolist(), part.values.tolist()) == ([1, 2, 3], [2, 3])
+    assert (whole.file.read_text(), part.file, empty.values.shape) == ("kept", None, (0, 2))
+    assert not whole.values.flags.writeable

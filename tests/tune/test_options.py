@@ -1,0 +1,107 @@
+import contextlib
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+from typer.testing import CliRunner
+
+from optuna_asr.cli import app
+from optuna_asr.errors import InputError
+from optuna_asr.flow import Limits, Parameter
+from optuna_asr.tune.options import parse_duration
+from optuna_asr.tune.space import assignments, override
+
+PARAMETERS = {
+    "units": Parameter(int, 100, IntDistribution(50, 200), Limits(1, 9999)),
+    "rate": Parameter(float, 0.1, None, Limits(0, 10)),
+    "loss": Parameter(str, "mmi", None, ("mmi", "mpe", "smbr")),
+}
+
+
+def applied(settings=(), ranges=()):
+    return override(PARAMETERS, assignments(settings, ranges, PARAMETERS))
+
+
+@pytest.mark.parametrize(
+    ("text", "start", "search"),
+    [
+        ("units=10:1e3:log", 100, IntDistribution(10, 1000, log=True)),
+        ("units = 300 : 400", 300, IntDistribution(300, 400)),
+        ("units=16,128,64,128", 128, CategoricalDistribution([16, 128, 64])),
+        ("rate=1:2", 1.0, FloatDistribution(1, 2)),
+        ("loss=sMBR, mpe", "smbr", CategoricalDistribution(["smbr", "mpe"])),
+    ],
+)
+def test_a_range_replaces_the_recipes_and_holds_the_start(text, start, search):
+    parameter = applied(ranges=[text])[text.partition("=")[0].strip()]
+    assert (parameter.start, type(parameter.start), parameter.search) == (start, type(start), search)
+
+
+@given(st.sampled_from(list(PARAMETERS)), st.text("0129.:,-e logmpinfa", max_size=9))
+def test_any_text_gives_a_sound_range_or_a_message(name, text):
+    with contextlib.suppress(InputError):
+        parameter = applied(ranges=[f"{name}={text}"])[name]
+        assert parameter.search._contains(parameter.search.to_internal_repr(parameter.start))
+    with contextlib.suppress(InputError):
+        assert parse_duration("--budget", text) > 0
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90", 90), ("0.5s", 0.5), ("10m", 600), ("1H 30min", 5400), ("2d", 172800)]
+)
+def test_durations(text, seconds):
+    assert parse_duration("--budget", text) == seconds
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ("tune rm_ml", "Unknown recipe 'rm_ml'. Did you mean 'rm-ml'?"),
+        ("tune missing.py:f", "missing.py: no such recipe file"),
+        ("tune rm-ml --corpus nowhere", "nowhere: no such corpus folder"),
+        ("tune rm-ml --corpus .", "no known corpus layout"),
+        ("tune rm-ml --lexicon nothing.txt", "Cannot read nothing.txt: No such file"),
+        ("tune rm-ml --lm .", "Cannot read .: Is a directory"),
+        ("run rm-ml --dev-speakers nothing.txt", "Cannot read nothing.txt: No such file"),
+        ("tune rm-ml --set state=3", "Unknown parameter 'state'. Did you mean 'states'?"),
+        ("run rm-ml --set states", "expected NAME=VALUE"),
+        ("run rm-ml --set states=2.5", "'2.5' is not a whole number"),
+        ("run rm-ml --set states=-1", "-1 is not between 1 and 50000"),
+        ("run rm-ml --set beam=nan", "'nan' is not a number"),
+        ("run mgb-ng --set criterion=ctc", "'ctc' is not one of mmi, mpe, smbr"),
+        ("tune rm-ml --space states=9:3", "LOW must be less than HIGH"),
+        ("tune rm-ml --space states=3:9:lg", "only ':log'"),
+        ("tune mgb-ng --space dropout=0:0.5:log", "must begin above 0"),
+        ("tune rm-ml --space states=3:9 --set states=4", "already given by --set"),
+        ("tune rm-ml --set states=200 --set gaussians=900", "No parameter is left to search"),
+        ("tune rm-ml --sampler cmaes", "Did you mean 'cma-es'?"),
+        ("tune rm-ml --budget soon", "--budget soon: expected a time"),
+        ("tune rm-ml --trial-limit 0", "--trial-limit 0: expected a time above zero"),
+        ("tune rm-ml --device gpu", "expected cpu, cuda or cuda:N"),
+        ("tune rm-ml --device cuda:99", "--device cuda:99: torch"),
+        ("tune rm-ml --storage no/folder/x.db", "Cannot open --storage"),
+        ("tune rm-ml --storage nosuch://me:secret@127.0.0.1/db", "Cannot open --storage"),
+    ],
+)
+def test_bad_input_gets_one_message_and_no_trial(args, message, tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    env = {"OPTUNA_ASR_CACHE": str(tmp_path_factory.getbasetemp() / "options")}
+    env |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"))  # so that they are restored
+    result = CliRunner().invoke(app, args.split(), env=env)
+    assert (result.exit_code, result.stdout) == (2, "")
+    (line,) = result.stderr.splitlines()
+    assert message in line
+    assert "secret" not in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_loads_nothing_slow():
+    command = [sys.executable, "-X", "importtime", "-m", "optuna_asr", "tune", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "optuna", "torch", "mlflow", "lhotse", "rich"}
+    assert "--trial-limit" in done.stdout
