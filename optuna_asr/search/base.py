@@ -2,6 +2,7 @@
 
 import functools
 import threading
+import time
 from abc import abstractmethod
 from typing import Any
 
@@ -12,7 +13,7 @@ from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 from threadpoolctl import ThreadpoolController
 
-from optuna_asr.search.candidates import any_untried, around
+from optuna_asr.search.candidates import any_untried, near_start
 from optuna_asr.search.checks import check_at_least
 from optuna_asr.search.history import PLAN, History, fixed_params, params_of
 from optuna_asr.search.outcome import loss_sign
@@ -21,7 +22,6 @@ from optuna_asr.search.space import Array, Space
 # Threads take turns, so that each sees the plans of those before it.
 _LOCK = threading.Lock()
 _ATTEMPTS = 4
-_FIRST_STEP = 0.25
 
 
 @functools.cache
@@ -54,18 +54,18 @@ class HistorySampler(BaseSampler):
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
         _require_one_objective(study)
-        if not search_space:
+        if not search_space or trial.number == 0:
             return {}
-        space, rng = Space(search_space), self._rng(trial)
+        space, rng, began = Space(search_space), self._rng(trial), time.perf_counter()
         # The matrices are small: more threads would only take cores from the trials.
         with _LOCK, _thread_pools().limit(limits=1, user_api="blas"):
             others = _others(study, trial)
             for _ in range(_ATTEMPTS):
-                history = History(space, others, trial, loss_sign(study))
+                history = History(space, others, fixed_params(trial), loss_sign(study))
                 if not history.trials:
                     return {}
                 plan = space.decode(self._propose(history, rng))
-                _announce(study, trial, plan)
+                _announce(study, trial, plan, began)
                 # Another process may have announced the same point in the meantime.
                 known = {other.number for other in history.trials}
                 others = _others(study, trial)
@@ -83,19 +83,21 @@ class HistorySampler(BaseSampler):
         """Choose a parameter that no trial has had yet: at its start value, or near it."""
         _require_one_objective(study)
         if param_distribution.single():
+            # Its one value is its lower bound, or its first choice.
             return param_distribution.to_external_repr(getattr(param_distribution, "low", 0))
         space, rng = Space({param_name: param_distribution}), self._rng(trial, param_name)
+        began = time.perf_counter()
         with _LOCK:
             others = _others(study, trial)
-            first = space.encode([fixed_params(other) for other in others[:1]] or [{}])
-            point = np.nan_to_num(first[0], nan=0.5)
-            if trial.number > 0:
-                twins = [other for other in others if _agree(trial.params, params_of(other))]
-                history = History(space, twins, trial, loss_sign(study))
-                draws = around(space, np.tile(point, (32, 1)), _FIRST_STEP, 1.0, rng)
-                point = any_untried(history, draws, rng)[0]
-            chosen = space.decode(point)
-            _announce(study, trial, {**trial.system_attrs.get(PLAN, {}), **chosen})
+            twins = [other for other in others if _agree(trial.params, params_of(other))]
+            history = History(space, twins, fixed_params(trial), loss_sign(study))
+            given = space.encode([fixed_params(others[0]) if others and trial.number else {}])[0]
+            start = np.where(np.isnan(given), space.centre, given)
+            draws = near_start(space, start, rng)
+            if trial.number == 0:
+                draws[0] = start
+            chosen = space.decode(any_untried(history, draws, rng)[0])
+            _announce(study, trial, chosen, began)
         return chosen[param_name]
 
     def _rng(self, trial: FrozenTrial, name: str = "") -> np.random.Generator:
@@ -115,7 +117,11 @@ def _agree(some: dict[str, Any], other: dict[str, Any]) -> bool:
     return bool(other) and all(other.get(name, value) == value for name, value in some.items())
 
 
-def _announce(study: Study, trial: FrozenTrial, plan: dict[str, Any]) -> None:
+def _announce(study: Study, trial: FrozenTrial, params: dict[str, Any], began: float) -> None:
     """Store a trial's point at once: Optuna stores parameters only as they are asked for."""
-    if trial.state == TrialState.RUNNING:
-        study._storage.set_trial_system_attr(trial._trial_id, PLAN, plan)
+    if trial.state != TrialState.RUNNING:
+        return
+    earlier = trial.system_attrs.get(PLAN, {"params": {}, "seconds": 0.0})
+    seconds = earlier["seconds"] + time.perf_counter() - began
+    plan = {"params": earlier["params"] | params, "seconds": seconds}
+    study._storage.set_trial_system_attr(trial._trial_id, PLAN, plan)

@@ -26,6 +26,27 @@ def around(
     return np.where(np.isnan(points), rng.random(shape), points)
 
 
+def near_start(space: Space, start: Array, rng: np.random.Generator) -> Array:
+    """Return points for a trial that must be chosen before any result is known."""
+    return around(space, np.tile(start, (32, 1)), 0.25, 1.0, rng)
+
+
+def near(
+    space: Space, ranked: Array, count: int, longest: float, rng: np.random.Generator
+) -> Array:
+    """Return points near the first few of ``ranked``, at steps of many sizes up to ``longest``."""
+    centres = ranked[(rng.geometric(0.5, count) - 1) % len(ranked)]
+    return around(space, centres, longest * 20.0 ** -rng.random((count, 1)), 0.5, rng)
+
+
+def promising(history: History, rng: np.random.Generator) -> Array:
+    """Return untried points from everywhere, near the best trials, and on cached stages."""
+    ranked = history.points[np.argsort(history.losses, kind="stable")]
+    anywhere = rng.random((150, len(history.space)))
+    points = np.vstack([anywhere, near(history.space, ranked, 400, 0.4, rng)])
+    return any_untried(history, np.vstack([points, reusing_stages(history, points, rng)]), rng)
+
+
 def reusing_stages(history: History, points: Array, rng: np.random.Generator) -> Array:
     """Return copies of ``points`` that each take a cached stage's parameters, good ones first."""
     stages = [

@@ -4,19 +4,41 @@ import math
 
 import numpy as np
 
-from optuna_asr.search.acquisition import Acquisition, Budget
 from optuna_asr.search.base import HistorySampler
 from optuna_asr.search.candidates import any_untried
 from optuna_asr.search.checks import check_at_least, check_limit
 from optuna_asr.search.evolution import replay
+from optuna_asr.search.forecast import Forecaster
 from optuna_asr.search.history import History
 from optuna_asr.search.space import Array
 
-_DRAWS = 16
+_SCREENED_DRAWS = 16
+_COST_EXPONENT = 1.0
 
 
 class CMAESSampler(HistorySampler):
-    """The covariance matrix adaptation evolution strategy, for costly mixed spaces."""
+    """The covariance matrix adaptation evolution strategy, for costly mixed spaces.
+
+    Its mean starts at the first trial: the centre of the space, unless one is enqueued. Draws
+    that repeat a trial or are unlikely to finish are redrawn, and each trial is the most
+    promising for its cost of several draws. Cut and failed trials rank last.
+
+    Args:
+        seed: With the trial's number, the source of all randomness.
+        max_cost: The cost at which a pruner cuts a trial.
+        sigma: The first standard deviation, as a share of each parameter's range.
+        population_size: Results in a generation; by default ``4 + 3 ln(parameters)``.
+        plain: Algorithm 1 of Watanabe and Le Roux (2014): every draw is tried, and there are
+            no restarts.
+
+    Example:
+        >>> import optuna
+        >>> study = optuna.create_study(sampler=CMAESSampler(seed=0))
+        >>> study.enqueue_trial({"n": 20})
+        >>> study.optimize(lambda trial: (trial.suggest_int("n", 0, 99) - 30) ** 2, n_trials=20)
+        >>> study.best_params
+        {'n': 30}
+    """
 
     def __init__(
         self,
@@ -42,7 +64,9 @@ class CMAESSampler(HistorySampler):
         strategy = replay(history, self._sigma, size, restart_rng)
         if self._plain:
             return history.allowed(strategy.draw(1, rng))[0]
-        draws = np.vstack([strategy.draw(4 * _DRAWS, rng, widen) for widen in (1, 2, 4)])
-        points = any_untried(history, draws, rng)[:_DRAWS]
-        acquisition = Acquisition(history, Budget(self._max_cost), rng, cost_exponent=1.0)
-        return points[acquisition(points).argmax()]
+        # The wider draws are reached only when too few of the others are new and safe.
+        draws = np.vstack([strategy.draw(96, rng, widen) for widen in (1, 2, 4)])
+        points = any_untried(history, draws, rng)
+        forecast = Forecaster(history, rng, max_cost=self._max_cost)(points)
+        screened = np.flatnonzero(forecast.safe())[:_SCREENED_DRAWS]
+        return points[screened[forecast.scores(_COST_EXPONENT)[screened].argmax()]]

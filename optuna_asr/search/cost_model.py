@@ -2,12 +2,12 @@
 
 import numpy as np
 from optuna.distributions import IntDistribution
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtri_exp
 
 from optuna_asr.search.gp import Prior
 from optuna_asr.search.history import History
 from optuna_asr.search.inference import fit
-from optuna_asr.search.space import Array, Mask, row_keys
+from optuna_asr.search.space import Array, Axis, Mask, row_keys
 
 _SHORTEST = 1e-6
 # Even a trial with every stage cached must start, load them and score.
@@ -19,16 +19,15 @@ class CostModel:
 
     def __init__(self, history: History, rows: Mask) -> None:
         self._history = history
-        rows = rows & ~history.running
         x = history.space.features(history.points[rows])
         y = np.log(np.maximum(history.costs[rows], _SHORTEST))
         exact = history.complete[rows]
-        # Until trials say otherwise, an integer counts something, and more of it costs more.
         axes = history.space.feature_axes()
-        self._slope = np.array([1.0 * isinstance(a.distribution, IntDistribution) for a in axes])
+        self._slope = np.array([_expected_slope(axis) for axis in axes])
         y = y - x @ self._slope
         self._level = float(y[exact].mean() if exact.any() else y.max())
-        prior = Prior(length=(1.0, 0.7), amplitude=(0.2, 1.5), noise=(0.01, 1.5), slope=3.0)
+        spread = np.array([16.0 if axis.n_choices else 8.0 for axis in axes])
+        prior = Prior(length=(1.0, 0.7), amplitude=(0.2, 1.5), noise=(0.01, 1.5), slope=spread)
         self._posterior = fit(x, y - self._level, 1.0 - exact, prior)
         self._cache = [
             (list(columns), _by_key(history.points[list(by_row)][:, columns], by_row))
@@ -49,6 +48,13 @@ class CostModel:
         return saved
 
 
+def _expected_slope(axis: Axis) -> float:
+    """Until trials say otherwise, an integer counts something, and more of it costs more."""
+    if not isinstance(axis.distribution, IntDistribution):
+        return 0.0
+    return 1.0 if axis.log or axis.step > 1 else 0.1
+
+
 def _by_key(points: Array, by_row: dict[int, float]) -> dict[bytes, float]:
     seconds: dict[bytes, float] = {}
     for key, value in zip(row_keys(points), by_row.values(), strict=True):
@@ -57,9 +63,9 @@ def _by_key(points: Array, by_row: dict[int, float]) -> dict[bytes, float]:
 
 
 def log_cost_now(mean: Array, deviation: Array, saved: Array) -> Array:
-    """Return the log of ``E[total - saved | total > saved]``, for a log-normal total."""
+    """Return the log of the median of ``total - saved``, for a log-normal total above ``saved``."""
     z = (mean - np.log(np.maximum(saved, 1e-300))) / deviation
-    total = np.exp(mean + deviation**2 / 2 + log_ndtr(z + deviation) - log_ndtr(z))
+    total = np.exp(mean - deviation * ndtri_exp(log_ndtr(z) - np.log(2)))
     return np.log(np.maximum(total - saved, _LEAST_SHARE * total))
 
 

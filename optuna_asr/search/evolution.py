@@ -32,7 +32,10 @@ class Strategy:
 
     def _counts(self, column: int, units: Array, weights: Array) -> Array:
         size = self.space.axes[column].n_choices
-        return np.bincount((units * size).astype(int), weights, minlength=size) / weights.sum()
+        return (
+            np.bincount(np.minimum(units * size, size - 1).astype(int), weights, minlength=size)
+            / weights.sum()
+        )
 
     @staticmethod
     def _mixed(probabilities: Array, uniform_share: float) -> Array:
@@ -97,8 +100,7 @@ def replay(
     ``restart_rng``.
     """
     space = history.space
-    start = np.clip(np.nan_to_num(history.points[0], nan=0.5), 0, 1)
-    strategy = Strategy(space, start, sigma, population_size)
+    strategy = Strategy(space, history.start(), sigma, population_size)
     finished = np.flatnonzero(~history.running).tolist()
     queue = np.array(
         sorted(finished, key=lambda row: history.trials[row].datetime_complete or 0), dtype=int
@@ -106,7 +108,7 @@ def replay(
     best, stalled = math.inf, 0
     while len(queue) >= strategy.population_size:
         rows, queue = np.split(queue, [strategy.population_size])
-        losses = np.nan_to_num(history.losses[rows], nan=np.inf, posinf=np.inf, neginf=-np.inf)
+        losses = np.where(history.complete[rows], history.losses[rows], np.inf)
         order = np.lexsort((history.costs[rows], losses, history.outcomes[rows]))
         strategy.tell(history.points[rows[order]])
         best, stalled = (losses.min(), 0) if losses.min() < best else (best, stalled + 1)

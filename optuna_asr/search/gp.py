@@ -1,4 +1,4 @@
-"""Gaussian-process regression with a Matérn-5/2 ARD kernel, a linear trend and noise.
+"""Gaussian-process regression with a Matérn-5/2 ARD kernel, a trend and noise.
 
 The kernel is eq. 15 and 16 of Watanabe and Le Roux (2014), with the exponent corrected to
 ``-sqrt(5 s)``. Hyper-parameters are ``θ = log [φ_1 ... φ_D, φ_0, noise variance]``.
@@ -12,19 +12,24 @@ from scipy.linalg import lapack
 from optuna_asr.search.space import Array
 
 _JITTER = 1e-8
+_HARMONICS = 3
+_HARMONIC_DECAY = 0.3
 
 
 @dataclass(frozen=True)
 class Prior:
     """Log-normal priors on the hyper-parameters, as (median, deviation of the log).
 
-    ``slope`` and ``offset`` are the prior variances of a linear trend's weights and intercept.
+    The rest are the fixed prior variances of a trend: ``offset`` of its intercept, ``slope`` of
+    each input's linear weight, and ``waves`` of a sum of smooth curves, one in each input. Those
+    carry what a trial shows about one parameter to trials that differ in all the others.
     """
 
     length: tuple[float, float]
     amplitude: tuple[float, float]
     noise: tuple[float, float]
     slope: float | Array = 0.0
+    waves: float = 0.0
     offset: float = 1.0
 
     def moments(self, n_features: int) -> tuple[Array, Array]:
@@ -32,9 +37,13 @@ class Prior:
         medians, deviations = np.array([*[self.length] * n_features, self.amplitude, self.noise]).T
         return np.log(medians), deviations
 
-    def trend(self, a: Array, b: Array) -> Array:
-        """Return the covariance that the linear trend adds."""
-        return (a * self.slope) @ b.T + self.offset
+    def basis(self, x: Array) -> Array:
+        """Return the trend's functions at inputs in [-0.5, 0.5], scaled for N(0, 1) weights."""
+        columns = [np.full((len(x), 1), self.offset**0.5), x * self.slope**0.5]
+        for m in range(_HARMONICS if self.waves else 0):
+            variance = self.waves / x.shape[1] * _HARMONIC_DECAY**m
+            columns.append(np.cos((m + 1) * np.pi * (x + 0.5)) * variance**0.5)
+        return np.hstack(columns)
 
 
 @dataclass(frozen=True)
@@ -58,7 +67,7 @@ def scaled_distance(a: Array, b: Array, lengths: Array) -> Array:
 def covariance(a: Array, b: Array, theta: Array, prior: Prior) -> Array:
     """Return the prior covariance of the noise-free function (eq. 15, plus the trend)."""
     r = scaled_distance(a, b, np.exp(theta[:-2]))
-    return (1 + r * (1 + r / 3)) * np.exp(theta[-2] - r) + prior.trend(a, b)
+    return (1 + r * (1 + r / 3)) * np.exp(theta[-2] - r) + prior.basis(a) @ prior.basis(b).T
 
 
 def inverse_factor(gram: Array, diagonal: Array) -> Array:
@@ -84,7 +93,7 @@ class Posterior:
     def predict(self, x: Array) -> tuple[Array, Array]:
         """Return the mean and variance of the noise-free function at each row of ``x``."""
         white = covariance(x, self.data.x, self.theta, self.prior) @ self._whiten.T
-        before = np.exp(self.theta[-2]) + (x * x * self.prior.slope).sum(axis=1) + self.prior.offset
+        before = np.exp(self.theta[-2]) + (self.prior.basis(x) ** 2).sum(axis=1)
         return white @ self._white_y, np.maximum(before - (white * white).sum(axis=1), 1e-12)
 
     def log_evidence(self) -> float:
@@ -103,14 +112,17 @@ class Posterior:
         return Posterior(data, self.theta, self.prior)
 
 
-def evidence_and_gradient(data: Data, theta: Array, prior: Prior) -> tuple[float, Array]:
-    """Return ``Posterior.log_evidence`` and its gradient in θ, ``tr((ααᵀ - K⁻¹) dK) / 2``."""
+def evidence_and_gradient(data: Data, theta: Array, trend: Array) -> tuple[float, Array]:
+    """Return ``Posterior.log_evidence`` and its gradient in θ, ``tr((ααᵀ - K⁻¹) dK) / 2``.
+
+    ``trend`` is the trend's covariance at the data, which does not depend on θ.
+    """
     x, lengths, noise = data.x, np.exp(theta[:-2]), np.exp(theta[-1])
     r = scaled_distance(x, x, lengths)
     decay = np.exp(theta[-2] - r)
     first_order = (1 + r) * decay
     matern = first_order + r * r * decay / 3
-    whiten = inverse_factor(matern + prior.trend(x, x), noise + data.variance)
+    whiten = inverse_factor(matern + trend, noise + data.variance)
     precision = whiten.T @ whiten
     alpha = precision @ data.y
     weights = alpha[:, None] * alpha - precision

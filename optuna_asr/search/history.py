@@ -1,30 +1,40 @@
 """A study's stored trials as arrays: all the state that the samplers have."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from optuna.trial import FrozenTrial
 
 from optuna_asr.search.conditions import Conditions
-from optuna_asr.search.cost import cost_of, stages_of
+from optuna_asr.search.cost import COST, cost_of, stages_of
 from optuna_asr.search.outcome import Outcome, outcome_of
 from optuna_asr.search.space import Array, Mask, Space, row_keys
 
 PLAN = "optuna_asr:plan"
+# Below this many seconds, differences in duration are the storage's and the scheduler's.
+_SHORTEST_DURATION = 0.005
 
 
 def params_of(trial: FrozenTrial) -> dict[str, Any]:
     """Return a trial's parameters, with those that an unfinished one has yet to ask for."""
     if trial.state.is_finished():
         return trial.params
-    return {**trial.system_attrs.get(PLAN, {}), **fixed_params(trial)}
+    return {**trial.system_attrs.get(PLAN, {}).get("params", {}), **fixed_params(trial)}
 
 
 def fixed_params(trial: FrozenTrial) -> dict[str, Any]:
     """Return the parameters that a sampler cannot change: enqueued or already suggested."""
     return {**trial.system_attrs.get("fixed_params", {}), **trial.params}
+
+
+def _seconds(trial: FrozenTrial) -> float:
+    """Return a trial's cost. A duration is taken without the time that the sampler used."""
+    seconds = cost_of(trial).seconds
+    if COST in trial.user_attrs:
+        return seconds
+    return max(seconds - trial.system_attrs.get(PLAN, {}).get("seconds", 0.0), _SHORTEST_DURATION)
 
 
 class History:
@@ -39,7 +49,7 @@ class History:
     """
 
     def __init__(
-        self, space: Space, others: Sequence[FrozenTrial], current: FrozenTrial, sign: float
+        self, space: Space, others: Sequence[FrozenTrial], fixed: Mapping[str, Any], sign: float
     ) -> None:
         self.space = space
         self.trials = [trial for trial in others if params_of(trial)]
@@ -49,8 +59,8 @@ class History:
         self.running: Mask = self.outcomes == Outcome.RUNNING
         values = [math.nan if trial.value is None else trial.value for trial in self.trials]
         self.losses = np.where(self.complete, sign * np.array(values), np.nan)
-        self.costs = np.array([cost_of(trial).seconds for trial in self.trials])
-        self.pinned = space.encode([fixed_params(current)])[0]
+        self.costs = np.array([_seconds(trial) for trial in self.trials])
+        self.pinned = space.encode([fixed])[0]
         self.conditions = Conditions(space, self.points[self.outcomes <= Outcome.CUT])
         self._keys = row_keys(self._as_run(self.points))
         self._tried = set(self._keys)
@@ -58,6 +68,10 @@ class History:
     def _as_run(self, points: Array) -> Array:
         """Drop the parameters that the plans of running trials hold but will not use."""
         return np.where(self.running[:, None], self.conditions.apply(points), points)
+
+    def start(self) -> Array:
+        """Return the first trial's point, with the centre for any parameter that it lacks."""
+        return np.clip(np.where(np.isnan(self.points[0]), self.space.centre, self.points[0]), 0, 1)
 
     def allowed(self, points: Array) -> Array:
         """Return the nearest points that the trial to be suggested could take."""

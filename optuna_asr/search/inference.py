@@ -27,9 +27,11 @@ def most_probable(data: Data, prior: Prior) -> Array:
     A few steps suffice, and cost less than the set-up of a general optimiser.
     """
     centre, spread = prior.moments(data.x.shape[1])
+    basis = prior.basis(data.x)
+    trend = basis @ basis.T
 
     def energy(z: Array) -> tuple[float, Array]:
-        evidence, gradient = evidence_and_gradient(data, centre + spread * z, prior)
+        evidence, gradient = evidence_and_gradient(data, centre + spread * z, trend)
         return z @ z / 2 - evidence, z - spread * gradient
 
     z, inverse_hessian, reach = np.zeros(len(centre)), np.eye(len(centre)), 1.0

@@ -16,7 +16,6 @@ class RiskModel:
     """A Gaussian-process classifier: a trial finishes where a latent function is positive."""
 
     def __init__(self, history: History, rows: Mask, setbacks: Mask) -> None:
-        rows = rows & ~history.running
         x = history.space.features(history.points[rows])
         self._posterior = fit(x, np.zeros(len(x)), np.where(setbacks[rows], -1.0, 1.0), _PRIOR)
 

@@ -21,6 +21,9 @@ from optuna.distributions import (
 Array = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
+# How far apart two choices are, where a numeric parameter's whole range is 1.
+_CHOICE_DISTANCE = 0.35
+
 
 class Axis:
     """One parameter's coordinate. A categorical value is handled as the index of its choice."""
@@ -81,6 +84,7 @@ class Space:
         self.axes = [Axis(distribution) for distribution in distributions.values()]
         self.categorical = np.array([axis.n_choices > 0 for axis in self.axes])
         self.cell = np.array([1 / axis.size for axis in self.axes])  # 0 if continuous
+        self.centre = 0.5 - 1e-3 * self.cell  # The lower of two middle values.
         self.size = math.prod(float(axis.size) for axis in self.axes)
 
     def __len__(self) -> int:
@@ -92,7 +96,8 @@ class Space:
         for j, (name, axis) in enumerate(zip(self.names, self.axes, strict=True)):
             numbers = [axis.number(row[name]) if name in row else math.nan for row in rows]
             points[:, j] = axis.to_unit(np.array(numbers, dtype=float))
-        return points
+        # A range may have shrunk since a trial ran; far outside it, the distance is immaterial.
+        return np.clip(points, -1, 2)
 
     def decode(self, point: Array) -> dict[str, Any]:
         """Return the parameters at a point."""
@@ -121,7 +126,10 @@ class Space:
         for axis, units in zip(self.axes, points.T, strict=True):
             if axis.n_choices > 2:
                 chosen = np.floor(units * axis.n_choices)
-                columns += [(chosen == choice) * 0.5**1.5 for choice in range(axis.n_choices)]
+                height = _CHOICE_DISTANCE / math.sqrt(2)
+                columns += [(chosen == choice) * height for choice in range(axis.n_choices)]
+            elif axis.n_choices:
+                columns.append((units - 0.5) * 2 * _CHOICE_DISTANCE)
             else:
                 columns.append(units - 0.5)
         features = np.column_stack(columns)

@@ -1,0 +1,3 @@
+from optuna_asr.search import CMAESSampler
+
+__all__ = ["CMAESSampler"]

@@ -1,0 +1,3 @@
+from optuna_asr.search import GPEISampler
+
+__all__ = ["GPEISampler"]
