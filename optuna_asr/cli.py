@@ -58,7 +58,8 @@ def tune(
         str | None, Option(metavar="TIME", help="End after this long in all, such as 2h.")
     ] = None,
     trial_limit: Annotated[
-        str | None, Option(metavar="TIME", help="Cut trials that cost more, cached stages included.")
+        str | None,
+        Option(metavar="TIME", help="Cut trials that cost more, cached stages included."),
     ] = None,
     workers: Annotated[int, Option(min=1, max=1024, metavar="N", help="Trials at a time.")] = 1,
     settings: Settings = None,
@@ -69,7 +70,9 @@ def tune(
     study: Annotated[
         str | None, Option(metavar="NAME", help="The study to resume. [default: RECIPE-CORPUS]")
     ] = None,
-    storage: Annotated[str, Option(metavar="URL", help="Optuna's database.")] = "sqlite:///optuna.db",
+    storage: Annotated[
+        str, Option(metavar="URL", help="Optuna's database.")
+    ] = "sqlite:///optuna.db",
     device: Device = "cpu",
     seed: Seed = 0,
     cache: Cache = CACHE,

@@ -116,7 +116,9 @@ def main() -> None:
     (folder / "audio").mkdir(exist_ok=True)
     rng = np.random.default_rng(0)
     words = write_bigram(folder / "lang/bigram.arpa", rng)
-    entries = {f"{word} {phones(word, accent)}\n" for word in words for accent in ("en-us", "en-gb")}
+    entries = {
+        f"{word} {phones(word, accent)}\n" for word in words for accent in ("en-us", "en-gb")
+    }
     (folder / "lang/lexicon.txt").write_text("".join(sorted(entries)))
 
     rows = ["id\tsplit\tspeaker\taudio\tstart\tduration\ttext"]
@@ -128,7 +130,9 @@ def main() -> None:
         soundfile.write(folder / file, audio, RATE, "OPUS", format="OGG", compression_level=0.96)
         for i, (spoken, samples) in enumerate(takes):
             times = f"{start / RATE:.2f}\t{len(samples) / RATE:.2f}"
-            rows.append(f"{speaker}-{i:02}\t{split}\t{speaker}\t{file}\t{times}\t{' '.join(spoken)}")
+            rows.append(
+                f"{speaker}-{i:02}\t{split}\t{speaker}\t{file}\t{times}\t{' '.join(spoken)}"
+            )
             start += len(samples)
     (folder / "segments.tsv").write_text("\n".join([*rows, ""]))
 

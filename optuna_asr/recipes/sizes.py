@@ -1,8 +1,9 @@
 """Start values and ranges that follow the amount of training speech.
 
-The powers of hours run through the sizes that Kaldi's recipes use from half an hour to a hundred.
+Each is a power of the hours, through sizes that are usual from half an hour to a hundred.
 """
 
+import math
 from typing import Annotated
 
 from optuna.distributions import IntDistribution
@@ -27,6 +28,30 @@ def gaussians(corpus: Corpus) -> int:
 def around(start: int, factor: float) -> tuple[int, IntDistribution]:
     """Return ``start`` with a range of ``factor`` either way."""
     return start, IntDistribution(_rounded(start / factor), _rounded(start * factor), log=True)
+
+
+def units(corpus: Corpus) -> tuple[int, IntDistribution]:
+    ideal = min(max(200 * corpus.train.hours**0.3, 96), 1536)
+    step = 2 ** round(math.log2(ideal / 5))
+    low, start, high = (step * round(factor * ideal / step) for factor in (0.5, 1, 1.75))
+    return start, IntDistribution(low, high, step=step)
+
+
+def layers(corpus: Corpus) -> tuple[int, IntDistribution]:
+    start = max(round(4.4 + 0.55 * math.log(corpus.train.hours)), 3)
+    return start, IntDistribution(start - 1, start + 2)
+
+
+def network_states(corpus: Corpus) -> tuple[int, None]:
+    return _rounded(500 * corpus.train.hours**0.4), None
+
+
+def epochs(corpus: Corpus) -> tuple[int, None]:
+    return min(round(14 * corpus.train.hours**-0.2), 15), None
+
+
+def updates(corpus: Corpus) -> tuple[int, None]:
+    return 4 * max(round(3.7 * corpus.train.hours**0.4), 1), None
 
 
 States = Annotated[int, Limits(1, 50_000)]

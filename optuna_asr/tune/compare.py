@@ -29,10 +29,12 @@ def compare(
         raise StudyError(f"No trial completed.{why}")
     starts = [trial for trial in trials if trial.params == trials[0].params] or trials
     chosen = {
-        "start": next((trial for trial in starts if trial.state == TrialState.COMPLETE), starts[-1]),
+        "start": next(
+            (trial for trial in starts if trial.state == TrialState.COMPLETE), starts[-1]
+        ),
         "best": min(complete, key=lambda trial: (trial.values[0], trial.number)),
     }
-    systems = {}
+    systems: dict[int, dict[str, Any]] = {}
     for number, trial in {trial.number: trial for trial in chosen.values()}.items():
         systems[number] = {"trial": number} | _score(experiment, trial, logs)
         test, run_id = systems[number]["test"], trial.user_attrs.get(MLFLOW_RUN)
@@ -42,9 +44,13 @@ def compare(
     result = {role: systems[trial.number] for role, trial in chosen.items()}
     last = trials[-1].number  # MLflow shows a metric's highest step, which a resumed study passes
     for role, system in result.items():
-        parent.log({f"{role}_{s}_wer": system[s]["wer"] for s in ("dev", "test") if system[s]}, last)
+        parent.log(
+            {f"{role}_{s}_wer": system[s]["wer"] for s in ("dev", "test") if system[s]}, last
+        )
     parent.flush(best_trial=chosen["best"].number)
-    counts = {name: sum(trial.state == state for trial in trials) for name, state in _STATES.items()}
+    counts = {
+        name: sum(trial.state == state for trial in trials) for name, state in _STATES.items()
+    }
     corpus = experiment.corpus and experiment.corpus.name
     return {"study": study.study_name, "corpus": corpus, "trials": counts, **result}
 

@@ -47,7 +47,11 @@ class Progress(contextlib.ExitStack):
     """Prints a line for each finished trial; a terminal also gets a bar and the running trials."""
 
     def __init__(
-        self, options: SearchOptions, done: int, best: float | None, budget_left: Callable[[], float]
+        self,
+        options: SearchOptions,
+        done: int,
+        best: float | None,
+        budget_left: Callable[[], float],
     ) -> None:
         super().__init__()
         self._options, self._budget_left = options, budget_left
@@ -79,7 +83,10 @@ class Progress(contextlib.ExitStack):
         status = "" if _stderr.is_terminal else f"  [{self._status()}]"
         say(f"Trial {number}: {what}, cost {cost:.1f} s, {values}{status}")
         if outcome.reason:
-            say(f"  {outcome.reason}" + f" Log: {log}" * (what == "failed" and not outcome.interrupted))
+            say(
+                f"  {outcome.reason}"
+                + f" Log: {log}" * (what == "failed" and not outcome.interrupted)
+            )
         return self._best
 
     def _seconds_left(self) -> float:
@@ -100,7 +107,9 @@ class Progress(contextlib.ExitStack):
 
     def _render(self) -> RenderableType:
         trials, budget = self._options.trials, self._options.budget
-        share = max(self._done / (trials or math.inf), 1 - self._budget_left() / budget if budget else 0)
+        share = max(
+            self._done / (trials or math.inf), 1 - self._budget_left() / budget if budget else 0
+        )
         line = Table.grid(padding=(0, 1))
         line.add_row(ProgressBar(1, share, width=24), self._status())
         running = self._running.copy().items()
@@ -113,7 +122,9 @@ def show_system(result: dict[str, Any]) -> None:
 
 def show_study(result: dict[str, Any]) -> None:
     counts = ", ".join(f"{count} {state}" for state, count in result["trials"].items())
-    systems = {f"{role} (trial {result[role]['trial']})": result[role] for role in ("start", "best")}
+    systems = {
+        f"{role} (trial {result[role]['trial']})": result[role] for role in ("start", "best")
+    }
     _show(systems, result["corpus"], f"Study {result['study']}: {counts}")
 
 

@@ -28,8 +28,8 @@ DEV, STAGES = "dev", "stages"
 
 
 def study_name(experiment: Experiment) -> str:
-    parts = [experiment.recipe.name, experiment.corpus and experiment.corpus.name]
-    return "-".join(filter(None, [*parts, experiment.seed and f"seed{experiment.seed}"]))
+    corpus = f"-{experiment.corpus.name}" if experiment.corpus else ""
+    return experiment.recipe.name + corpus + (f"-seed{experiment.seed}" if experiment.seed else "")
 
 
 def open_study(experiment: Experiment, options: SearchOptions) -> optuna.Study:
@@ -55,9 +55,10 @@ def open_study(experiment: Experiment, options: SearchOptions) -> optuna.Study:
     for key in dict.fromkeys([*before, *now]):
         if before.get(key) != now.get(key):
             change = f"{key} was {before.get(key)} and is now {now.get(key)}"
+            if key == "corpus":
+                change = "audio, text, split, lexicon or LM has changed"
             raise InputError(
-                f"Study {name!r} exists, and cannot be resumed: its "
-                f"{'audio, text, split, lexicon or LM has changed' if key == 'corpus' else change}. "
+                f"Study {name!r} exists, and cannot be resumed: its {change}. "
                 "Name a new one with --study; it will share the cache."
             )
     return study

@@ -112,5 +112,7 @@ class Supervisor:
                 trial.set_user_attr(key, value)
         trial.study.tell(trial, outcome.dev["wer"] if outcome.dev else None, outcome.state)
         self.run.log({"cost": cost} | {f"dev_{k}": v for k, v in (outcome.dev or {}).items()})
-        self.run.end(_STATUS[outcome.state], state=outcome.state.name.lower(), reason=outcome.reason)
+        self.run.end(
+            _STATUS[outcome.state], state=outcome.state.name.lower(), reason=outcome.reason
+        )
         return cost

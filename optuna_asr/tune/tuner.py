@@ -91,7 +91,9 @@ class _Search:
     ) -> None:
         self._experiment, self._options, self._study = experiment, options, study
         self._tracker, self._parent = tracker, parent
-        self.logs = experiment.store.root.with_name("logs") / f"study-{quote(study.study_name, '')[:200]}"
+        self.logs = (
+            experiment.store.root.with_name("logs") / f"study-{quote(study.study_name, '')[:200]}"
+        )
         self._began = time.monotonic() - study.user_attrs.get(studies.SECONDS, 0.0)
         self._lock, self._stop = threading.Lock(), threading.Event()
         remaining = self._remaining if options.budget else None
@@ -132,7 +134,9 @@ class _Search:
         while trial := self._ask():
             tags = {"mlflow.parentRunId": self._parent.id, "study": self._study.study_name}
             params = self._experiment.start | trial.params
-            run = self._tracker.start(f"trial-{trial.number}", params, tags | {"trial": trial.number})
+            run = self._tracker.start(
+                f"trial-{trial.number}", params, tags | {"trial": trial.number}
+            )
             trial.set_user_attr(studies.MLFLOW_RUN, run.id)
             ledger, log = Ledger(), self.logs / f"trial-{trial.number}.log"
             self._progress.started(trial.number, ledger)
@@ -142,7 +146,9 @@ class _Search:
             try:
                 outcome = supervisor.watch(log)
             except Exception as error:  # the tuner's own trouble, which no later trial would escape
-                supervisor.close(Outcome(TrialState.FAIL, Failure.of(error).reason, interrupted=True))
+                supervisor.close(
+                    Outcome(TrialState.FAIL, Failure.of(error).reason, interrupted=True)
+                )
                 raise
             cost = supervisor.close(outcome)
             with self._lock:

@@ -98,7 +98,9 @@ def test_expected_errors_agree_with_enumeration(classes):
     losses = []
     for b, reference in enumerate(REFERENCES):
         every = list(paths(LOOP, LENGTHS[b]))
-        wrong = [np.sum(np.take(classes, p) != np.take(classes, reference.frames)) for p, _ in every]
+        wrong = [
+            np.sum(np.take(classes, p) != np.take(classes, reference.frames)) for p, _ in every
+        ]
         losses.append(path_scores(every, scores[..., b]).softmax(0) @ torch.tensor(wrong).double())
     loss, gradient = expected_errors(scores.detach(), LOOP, REFERENCES, torch.tensor(classes))
     torch.testing.assert_close(loss, torch.stack(losses), rtol=0, atol=1e-11)

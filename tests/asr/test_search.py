@@ -88,7 +88,9 @@ def test_the_longest_utterance_outgrows_the_buffers_and_keeps_its_frame_numbers(
     path = lattice.best_path(0.4)
     path = path[lattice.label[path] > 0]
     spoken = np.repeat(pdfs[lattice.label[path]], np.diff(lattice.edges[path]).ravel())
-    assert scores[range(60_000), spoken].sum() == pytest.approx(-lattice.acoustic_cost[path].sum(), 1e-4)
+    assert scores[range(60_000), spoken].sum() == pytest.approx(
+        -lattice.acoustic_cost[path].sum(), 1e-4
+    )
 
 
 @pytest.mark.parametrize("frames", [0, 1, 2])

@@ -41,7 +41,9 @@ def test_a_stored_job_replays_its_times_and_curves(store):
     assert [vars(event) | {"cached": True} for event in first] == [vars(e) for e in second]
 
 
-@pytest.mark.parametrize(("a", "b"), [(1, 1.0), (1, "1"), (1, True), ([1, 2], [2, 1]), (add(1), add(2))])
+@pytest.mark.parametrize(
+    ("a", "b"), [(1, 1.0), (1, "1"), (1, True), ([1, 2], [2, 1]), (add(1), add(2))]
+)
 def test_different_arguments_have_different_keys(a, b):
     assert digest(a) != digest(b)
 
@@ -111,7 +113,13 @@ def nested() -> dict[str, list[Inner]]:
     mapped = np.lib.format.open_memmap(workdir() / "own.npy", "w+", np.float32, (3,))
     mapped[:] = 1, 2, 3
     (workdir() / "note").write_text("kept")
-    return {"../a": [Inner(mapped, workdir() / "note"), Inner(mapped[1:], None), Inner(np.eye(2)[:0], None)]}
+    return {
+        "../a": [
+            Inner(mapped, workdir() / "note"),
+            Inner(mapped[1:], None),
+            Inner(np.eye(2)[:0], None),
+        ]
+    }
 
 
 def test_results_come_back_whole_from_a_moved_cache(store, tmp_path):

@@ -37,7 +37,11 @@ def applied(settings=(), ranges=()):
 )
 def test_a_range_replaces_the_recipes_and_holds_the_start(text, start, search):
     parameter = applied(ranges=[text])[text.partition("=")[0].strip()]
-    assert (parameter.start, type(parameter.start), parameter.search) == (start, type(start), search)
+    assert (parameter.start, type(parameter.start), parameter.search) == (
+        start,
+        type(start),
+        search,
+    )
 
 
 @given(st.sampled_from(list(PARAMETERS)), st.text("0129.:,-e logmpinfa", max_size=9))
@@ -50,7 +54,8 @@ def test_any_text_gives_a_sound_range_or_a_message(name, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "seconds"), [("90", 90), ("0.5s", 0.5), ("10m", 600), ("1H 30min", 5400), ("2d", 172800)]
+    ("text", "seconds"),
+    [("90", 90), ("0.5s", 0.5), ("10m", 600), ("1H 30min", 5400), ("2d", 172800)],
 )
 def test_durations(text, seconds):
     assert parse_duration("--budget", text) == seconds
@@ -86,7 +91,9 @@ def test_durations(text, seconds):
         ("tune rm-ml --storage nosuch://me:secret@127.0.0.1/db", "Cannot open --storage"),
     ],
 )
-def test_bad_input_gets_one_message_and_no_trial(args, message, tmp_path, tmp_path_factory, monkeypatch):
+def test_bad_input_gets_one_message_and_no_trial(
+    args, message, tmp_path, tmp_path_factory, monkeypatch
+):
     monkeypatch.chdir(tmp_path)
     env = {"OPTUNA_ASR_CACHE": str(tmp_path_factory.getbasetemp() / "options")}
     env |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"))  # so that they are restored

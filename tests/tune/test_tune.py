@@ -172,6 +172,10 @@ def test_the_sampler_is_told_what_each_cached_stage_depends_on(cli):
 
 def test_run_reports_what_it_reused_and_keeps_stdout_for_the_result(cli):
     first, second = (cli.json("run", TOY, "--set", f"shift={n}") for n in (0, 1))
-    assert (first["dev"]["errors"], second["dev"]["errors"], second["test"]["errors"]) == (80, 90, 91)
+    assert (first["dev"]["errors"], second["dev"]["errors"], second["test"]["errors"]) == (
+        80,
+        90,
+        91,
+    )
     assert [stage["cached"] for stage in second["stages"]] == [True, False, False]
     assert Path(second["model"]).is_dir()

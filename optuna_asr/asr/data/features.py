@@ -45,7 +45,7 @@ class Features:
     def mapped(self, folder: Path, columns: int, fn: Callable[[int], np.ndarray]) -> "Features":
         """Return the same utterances with frames ``fn(i)``, which are written to ``folder``."""
         out = replace(self, frames=new_frames(folder, len(self.frames), columns))
-        for i in np.flatnonzero(self.lengths):
+        for i in np.flatnonzero(self.lengths).tolist():
             out[i][:] = fn(i)
         return out
 

@@ -71,7 +71,9 @@ def filterbanks(manifest: Path, folder: Path) -> Features:
         ids.append(cut.id)
         speakers.append(cut.supervisions[0].speaker)
         texts.append(cut.supervisions[0].text)
-        lengths.append(compute_num_frames_from_samples(samples, 0.01, RATE) * (samples >= _SHORTEST))
+        lengths.append(
+            compute_num_frames_from_samples(samples, 0.01, RATE) * (samples >= _SHORTEST)
+        )
     offsets = np.cumsum(lengths)
     features = Features(ids, speakers, texts, offsets, new_frames(folder, offsets[-1], FILTERS))
 

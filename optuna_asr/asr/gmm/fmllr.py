@@ -27,7 +27,9 @@ def adapt(features: Features, mixtures: Mixtures, pdfs: np.ndarray, folder: Path
                 rows = rows[:: len(rows) // _MAX_FRAMES + 1]
                 samples[features.speakers[utterances[0]]] = features.frames[rows], pdfs[rows]
         if samples:
-            transforms.update(zip(samples, _estimate(mixtures, list(samples.values())), strict=True))
+            transforms.update(
+                zip(samples, _estimate(mixtures, list(samples.values())), strict=True)
+            )
 
     def transformed(i: int) -> np.ndarray:
         w = transforms.get(features.speakers[i])

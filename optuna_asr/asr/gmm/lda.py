@@ -65,7 +65,9 @@ def _semi_tied(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
         gaussians = Mixtures.standard(labels.max() + 1, y.shape[1])
         gaussians, _ = gaussians.update(gaussians.accumulate(y, labels)[0])
         residuals = y - gaussians.means.astype(np.float32)[labels]
-        scatters = weighted_scatters(residuals, (1 / gaussians.variances).astype(np.float32)[labels])
+        scatters = weighted_scatters(
+            residuals, (1 / gaussians.variances).astype(np.float32)[labels]
+        )
         identity = np.eye(len(transform))[None]
         step = best_transforms(identity, scatters[None], 0 * identity, np.array([len(y)]))
         transform = step[0] @ transform

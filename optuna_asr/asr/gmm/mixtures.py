@@ -63,8 +63,12 @@ class Mixtures:
 
     def _pass(self, frames: np.ndarray, pdfs: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
         stats, best = np.zeros(self._linear.shape), np.empty(len(frames), np.int32)
-        room = np.zeros(stats.shape[1], np.float32), np.empty(len(stats), np.float32)
-        return stats, _accumulate(frames, pdfs, self._linear, self.offsets, *room, stats, best), best
+        room = np.zeros(len(stats[0]), np.float32), np.empty(len(stats), np.float32)
+        return (
+            stats,
+            _accumulate(frames, pdfs, self._linear, self.offsets, *room, stats, best),
+            best,
+        )
 
     def update(self, stats: np.ndarray) -> tuple["Mixtures", np.ndarray]:
         """Return the re-estimated mixtures, and how many frames each pdf had.
@@ -158,7 +162,7 @@ def _accumulate(
         for g in range(first, end):
             parts[g] = math.exp(parts[g] - top) if parts[g] - top > NEGLIGIBLE else 0
             total += parts[g]
-        likelihood += top + math.log(total)
+        likelihood += np.float64(top) + math.log(total)
         for g in range(first, end):
             if parts[g]:
                 posterior = np.float64(parts[g] / total)

@@ -79,7 +79,10 @@ def align_blind(model: GmmHmm, features: Features, graph: PhoneGraph) -> Alignme
     search = BeamSearch(model.tree.pdfs(graph.contexts), model.topology, model.acoustic_scale)
     frames = np.full(len(features.frames), -1, np.int32)
     for i, emissions in model.emissions(features, "cpu"):
-        _mark(frames[features.rows(i)], search(graph, emissions, _BLIND_BEAM, max_active=_BLIND_ACTIVE))
+        _mark(
+            frames[features.rows(i)],
+            search(graph, emissions, _BLIND_BEAM, max_active=_BLIND_ACTIVE),
+        )
     return Alignment(frames, graph.contexts, model.topology.states)
 
 

@@ -61,7 +61,9 @@ def train_triphones(
     def realign(model: GmmHmm) -> Alignment:
         return align(model, features, graphs)
 
-    return _train(tree, features, alignment.pdfs(tree), gaussians, 20, realign, (4, 12), seed, report)
+    return _train(
+        tree, features, alignment.pdfs(tree), gaussians, 20, realign, (4, 12), seed, report
+    )
 
 
 def _train(

@@ -1,7 +1,8 @@
 """The linear transform under which diagonal Gaussians fit best: the core of MLLT and fMLLR.
 
-Both maximise  β log|det A| + Σᵢ (wᵢ·kᵢ - wᵢᵀ Gᵢ wᵢ / 2)  over the rows wᵢ of W = [A, ...]; see Gales,
-"Maximum likelihood linear transformations for HMM-based speech recognition" (1998).
+Both maximise  β log|det A| + Σᵢ (wᵢ·kᵢ - wᵢᵀ Gᵢ wᵢ / 2)  over the rows wᵢ of W = [A, ...].
+See Gales, "Maximum likelihood linear transformations for HMM-based speech
+recognition" (1998).
 """
 
 import numpy as np

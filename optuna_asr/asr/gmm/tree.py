@@ -1,4 +1,4 @@
-"""Decision trees that tie HMM states by their phonetic context (Young, Odell and Woodland, 1994)."""
+"""Decision trees that tie HMM states by phonetic context (Young, Odell and Woodland, 1994)."""
 
 import heapq
 from dataclasses import dataclass

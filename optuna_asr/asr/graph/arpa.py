@@ -26,7 +26,7 @@ def clean_arpa(source: Path, vocabulary: Container[str], target: Path) -> None:
         if len(gram) == 1:
             word = normalise(gram[0])
             spellings[gram[0]] = _EDGES.get(word, word if word in vocabulary else None)
-        words = tuple(word for token in gram if (word := spellings.get(token)))
+        words = tuple(filter(None, map(spellings.get, gram)))
         if len(words) < len(gram) or "<s>" in words[1:] or "</s>" in words[:-1]:
             continue
         if len(words) == 1 or words[:-1] in orders.get(len(words) - 1, ()):
@@ -74,7 +74,9 @@ def _entries(path: Path) -> Iterator[tuple[Gram, float, float]]:
         elif line.lower() == "\\end\\":
             break
         else:
-            raise InputError(f"{path}:{number}: {line[:60]!r} does not belong here in an ARPA file.")
+            raise InputError(
+                f"{path}:{number}: {line[:60]!r} does not belong here in an ARPA file."
+            )
     else:
         raise InputError(f"{path} is truncated: it has no \\end\\ line.")
     for n in declared | found:

@@ -20,13 +20,13 @@ from optuna_asr.asr.graph.phone_graph import PhoneGraph
 
 _EITHER_WAY = math.log(2)  # silence follows a word with probability one half
 _ARPA2FST = """import sys, kaldilm
-kaldilm.arpa2fst(sys.argv[1], sys.argv[2], disambig_symbol="#backoff", read_symbol_table=sys.argv[3])
+kaldilm.arpa2fst(*sys.argv[1:3], disambig_symbol="#backoff", read_symbol_table=sys.argv[3])
 """
 
 
 @dataclass(frozen=True)
 class Grammar:
-    """L ∘ G, determinised. Output ``i`` is ``words[i]``; ``markers`` are inputs that are no unit."""
+    """L ∘ G, determinised. Output ``i`` is ``words[i]``; inputs are units or ``markers``."""
 
     fst: Path
     words: list[str]

@@ -53,8 +53,9 @@ def transcript_graphs(texts: Sequence[str], lexicon: Lexicon) -> TranscriptGraph
                 label.append(labels.setdefault(context, len(labels)))
             offsets.append(len(target))
         first.append(len(offsets) - 1)
-    contexts = np.array(list(labels), np.int32)
-    return TranscriptGraphs(*map(np.asarray, (first, offsets, target, label)), contexts)
+    return TranscriptGraphs(
+        *map(np.asarray, (first, offsets, target, label, np.array(list(labels), "i4")))
+    )
 
 
 def _triphones(

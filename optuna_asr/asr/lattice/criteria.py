@@ -57,7 +57,9 @@ def mmi(
     # All numerators are one chain of phones: each reads its own pdfs and stops at its own length.
     n = max(counts)
     steps = np.arange(n)
-    chain = expand_phones(steps, steps + 1, np.arange(2 * n).reshape(n, 2), np.zeros(n), np.zeros(n + 1))
+    chain = expand_phones(
+        steps, steps + 1, np.arange(2 * n).reshape(n, 2), np.zeros(n), np.zeros(n + 1)
+    )
     chain = replace(chain, final=np.where(np.arange(2 * n + 1)[:, None] == counts, 0, -np.inf))
     pdfs = _columns([reference.phones.ravel() for reference in references], scores)
     pdfs = pdfs.expand(len(scores), -1, -1)

@@ -35,7 +35,7 @@ def score_block(
     parts: OutFloatRows,
     out: OutFloatRows,
 ) -> None:
-    """Write ``out[pdf, i]``, the score of frame ``t + i``. ``parts`` is room for each Gaussian's."""
+    """Write ``out[pdf, i]``, the score of frame ``t + i``. ``parts`` is scratch space."""
     last = len(frames) - 1
     if not len(offsets):
         for i in range(BLOCK):

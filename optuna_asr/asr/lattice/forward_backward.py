@@ -48,11 +48,18 @@ class _Sum:
     """A sparse matrix that multiplies ``[columns, ...]`` tensors."""
 
     def __init__(
-        self, rows: np.ndarray, columns: np.ndarray, values: np.ndarray | None, size: int, like: Tensor
+        self,
+        rows: np.ndarray,
+        columns: np.ndarray,
+        values: np.ndarray | None,
+        size: int,
+        like: Tensor,
     ) -> None:
         order = np.argsort(rows, kind="stable")
         self._columns = torch.as_tensor(columns[order], device=like.device)
-        self._offsets = torch.as_tensor(np.searchsorted(rows[order], range(size)), device=like.device)
+        self._offsets = torch.as_tensor(
+            np.searchsorted(rows[order], range(size)), device=like.device
+        )
         self._values = None if values is None else torch.as_tensor(values[order]).to(like)
 
     def __call__(self, x: Tensor) -> Tensor:

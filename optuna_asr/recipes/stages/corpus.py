@@ -73,7 +73,8 @@ class Corpus:
         }
         if not any(known["train"]) or not any(known["dev"]):
             raise InputError(
-                f"The transcripts of {root} use no word that is in both {lexicon.path} and {lm.path}."
+                f"The transcripts of {root} use no word that is in both {lexicon.path} "
+                f"and {lm.path}."
             )
         parts = {name: store.run(dataset(_Listing.of(part))) for name, part in splits.items()}
         name = "demo" if root == DEMO else re.sub(r"[^\w.-]", "_", root.resolve().name)
@@ -83,7 +84,9 @@ class Corpus:
             f"Corpus {name}{' (synthetic speech)' * (root == DEMO)}: {sizes}; "
             f"{len(vocabulary)} words, {unknown:.1%} of dev outside them"
         )
-        return cls(name, parts["train"], parts["dev"], parts["test"], lang.lexicon, lang.lm, summary)
+        return cls(
+            name, parts["train"], parts["dev"], parts["test"], lang.lexicon, lang.lm, summary
+        )
 
 
 def _locate(name: str) -> Path:

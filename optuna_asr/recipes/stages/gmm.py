@@ -44,7 +44,9 @@ def first_pass(model: GmmHmm, features: Features, graph: PhoneGraph) -> Alignmen
 
 
 @stage
-def lda_mllt(cepstra: Features, model: GmmHmm, alignment: Alignment, left: int, right: int) -> Projection:
+def lda_mllt(
+    cepstra: Features, model: GmmHmm, alignment: Alignment, left: int, right: int
+) -> Projection:
     return estimate_projection(cepstra, alignment.speech_pdfs(model.tree), left, right)
 
 

@@ -1,0 +1,43 @@
+"""Choosing where torch computes, and in what precision."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from optuna_asr.errors import InputError
+
+
+def check_device(device: str) -> None:
+    kind, _, index = device.partition(":")
+    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        raise InputError(
+            f"--device {device}: torch {torch.__version__} sees {torch.cuda.device_count()} CUDA "
+            "devices. Install a CUDA build of torch, or use --device cpu."
+        )
+
+
+@contextmanager
+def low_precision(like: torch.Tensor) -> Iterator[torch.dtype]:
+    """Run float32 products in bfloat16 where the hardware does so natively; yield their type."""
+    enabled = like.dtype == torch.float32 and _has_bfloat16(like.device.type)
+    with torch.autocast(like.device.type, torch.bfloat16, enabled):
+        yield torch.bfloat16 if enabled else like.dtype
+
+
+@functools.cache
+def _has_bfloat16(kind: str) -> bool:
+    if kind == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+@contextmanager
+def flushing_denormals() -> Iterator[None]:
+    """Treat numbers too small for full precision as zero: a CPU is slow on them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
