@@ -146,7 +146,7 @@ def held_out(case: str) -> list[Problem]:
             formula("scaling", scaling, [2, 1.5, 1, 1]),
             formula("coupled_scaling", coupled_scaling, [2, 2, 2]),
         ]
-    # The noise is about half the gap between the target and the optimum.
+    # The noise is a fifth to three fifths of the gap between the target and the optimum.
     functions = [
         (branin, [3, 1.5], 0.25),
         (hartmann6, [2, 1.5, 1, -1.5, 0, 0], 0.25),

@@ -14,6 +14,7 @@ COST = "cost"
 COST_BOUND = "cost_at_least"
 CUT = "cut"
 STAGES = "cached_stages"
+UNUSED = "unused_params"
 
 # The projected total is rewritten only once it has grown by this factor, to spare the storage.
 _BOUND_GROWTH = 1.02
@@ -51,11 +52,16 @@ def record_cost(
         trial.set_user_attr(CUT, True)
 
 
-def record_stages(trial: Trial, stages: Sequence[tuple[Collection[str], float]]) -> None:
+def record_stages(
+    trial: Trial, stages: Sequence[tuple[Collection[str], float]], *, whole: bool = False
+) -> None:
     """Record the stages that a trial left in the cache.
 
     Each is the names of all the parameters it depends on, upstream ones included, and its
     seconds. A later trial that agrees with this one on those names gets those seconds free.
+
+    ``whole`` says that the trial, if it completes, consists of these stages alone. A parameter
+    that none of them names then had no effect, and the samplers do not vary it there.
     """
     totals: dict[tuple[str, ...], float] = {}
     for names, seconds in stages:
@@ -65,6 +71,8 @@ def record_stages(trial: Trial, stages: Sequence[tuple[Collection[str], float]])
         key = tuple(sorted(set(names)))
         totals[key] = totals.get(key, 0.0) + float(seconds)
     trial.set_user_attr(STAGES, [[list(names), seconds] for names, seconds in totals.items()])
+    if whole and (unused := set(trial.params).difference(*totals)):
+        trial.set_user_attr(UNUSED, sorted(unused))
 
 
 def stages_of(trial: FrozenTrial) -> list[tuple[tuple[str, ...], float]]:

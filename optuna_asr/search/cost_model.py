@@ -28,7 +28,7 @@ class CostModel:
         self._level = float(y[exact].mean() if exact.any() else y.max())
         spread = np.array([16.0 if axis.n_choices else 8.0 for axis in axes])
         prior = Prior(length=(1.0, 0.7), amplitude=(0.2, 1.5), noise=(0.01, 1.5), slope=spread)
-        self._posterior = fit(x, y - self._level, 1.0 - exact, prior)
+        self._posterior = fit(x, y - self._level, np.where(exact, 0.0, 1.0), prior)
         self._cache = [
             (list(columns), _by_key(history.points[list(by_row)][:, columns], by_row))
             for columns, by_row in history.cached_stages().items()
@@ -52,7 +52,7 @@ def _expected_slope(axis: Axis) -> float:
     """Until trials say otherwise, an integer counts something, and more of it costs more."""
     if not isinstance(axis.distribution, IntDistribution):
         return 0.0
-    return 1.0 if axis.log or axis.step > 1 else 0.1
+    return 1.0 if axis.log or axis.step > 1 else 0.3
 
 
 def _by_key(points: Array, by_row: dict[int, float]) -> dict[bytes, float]:

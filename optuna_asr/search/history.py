@@ -8,7 +8,7 @@ import numpy as np
 from optuna.trial import FrozenTrial
 
 from optuna_asr.search.conditions import Conditions
-from optuna_asr.search.cost import COST, cost_of, stages_of
+from optuna_asr.search.cost import COST, UNUSED, cost_of, stages_of
 from optuna_asr.search.outcome import Outcome, outcome_of
 from optuna_asr.search.space import Array, Mask, Space, row_keys
 
@@ -41,7 +41,7 @@ class History:
     """The other trials of a study, one row each, in the order of their numbers.
 
     Attributes:
-        points: Their positions in ``space``.
+        points: Their positions in ``space``, without the parameters that had no effect.
         outcomes: Their ``Outcome``.
         losses: Their values with lower better; NaN unless complete.
         costs: Their seconds; lower bounds unless complete.
@@ -53,25 +53,25 @@ class History:
     ) -> None:
         self.space = space
         self.trials = [trial for trial in others if params_of(trial)]
-        self.points = space.encode([params_of(trial) for trial in self.trials])
+        self._asked = space.encode([params_of(trial) for trial in self.trials])
         self.outcomes = np.array([outcome_of(trial) for trial in self.trials], dtype=int)
         self.complete: Mask = self.outcomes == Outcome.COMPLETE
         self.running: Mask = self.outcomes == Outcome.RUNNING
+        self.points = self._asked.copy()
+        for row in np.flatnonzero(self.complete).tolist():
+            if unused := self.trials[row].user_attrs.get(UNUSED):
+                self.points[row, np.isin(space.names, unused)] = np.nan
         values = [math.nan if trial.value is None else trial.value for trial in self.trials]
         self.losses = np.where(self.complete, sign * np.array(values), np.nan)
         self.costs = np.array([_seconds(trial) for trial in self.trials])
         self.pinned = space.encode([fixed])[0]
-        self.conditions = Conditions(space, self.points[self.outcomes <= Outcome.CUT])
-        self._keys = row_keys(self._as_run(self.points))
-        self._tried = set(self._keys)
-
-    def _as_run(self, points: Array) -> Array:
-        """Drop the parameters that the plans of running trials hold but will not use."""
-        return np.where(self.running[:, None], self.conditions.apply(points), points)
+        self.conditions = Conditions(space, self.points[self.complete])
+        # Plans and unfinished trials may hold parameters that a whole run would not use.
+        self._tried = {*row_keys(self.points), *row_keys(self.conditions.apply(self._asked))}
 
     def start(self) -> Array:
         """Return the first trial's point, with the centre for any parameter that it lacks."""
-        return np.clip(np.where(np.isnan(self.points[0]), self.space.centre, self.points[0]), 0, 1)
+        return np.clip(np.where(np.isnan(self._asked[0]), self.space.centre, self._asked[0]), 0, 1)
 
     def allowed(self, points: Array) -> Array:
         """Return the nearest points that the trial to be suggested could take."""
@@ -92,8 +92,8 @@ class History:
 
     def setbacks(self) -> Mask:
         """Mark the cut and failed trials, except those whose point also ran to a result."""
-        finished = {key for key, ok in zip(self._keys, self.complete, strict=True) if ok}
-        retried = np.array([key in finished for key in self._keys], dtype=bool)
+        finished = set(row_keys(self._asked[self.complete]))
+        retried = np.array([key in finished for key in row_keys(self._asked)], dtype=bool)
         return np.isin(self.outcomes, (Outcome.CUT, Outcome.FAILED)) & ~retried
 
     def cached_stages(self) -> dict[tuple[int, ...], dict[int, float]]:

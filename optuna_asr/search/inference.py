@@ -32,7 +32,7 @@ def most_probable(data: Data, prior: Prior) -> Array:
 
     def energy(z: Array) -> tuple[float, Array]:
         evidence, gradient = evidence_and_gradient(data, centre + spread * z, trend)
-        return z @ z / 2 - evidence, z - spread * gradient
+        return float(z @ z) / 2 - evidence, z - spread * gradient
 
     z, inverse_hessian, reach = np.zeros(len(centre)), np.eye(len(centre)), 1.0
     value, gradient = energy(z)

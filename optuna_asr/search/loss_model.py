@@ -12,7 +12,7 @@ from optuna_asr.search.outcome import Outcome
 from optuna_asr.search.space import Array, Mask
 
 _PRIOR = Prior(length=(0.55, 1.0), amplitude=(1.5, 0.7), noise=(0.01, 2.0), slope=1.5, waves=1.0)
-_BOWL = 1.2
+_BOWL = 0.8
 
 
 def log_expected_improvement(mean: Array, variance: Array, best: float) -> Array:

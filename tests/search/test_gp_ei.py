@@ -125,3 +125,29 @@ def test_the_last_value_of_a_stopped_curve_is_not_a_result():
 def test_mcmc_finds_the_optimum():
     study = run(lambda _, a, b: ((a - 0.8) ** 2 + (b - 0.2) ** 2, 1), 18, mcmc_samples=4)
     assert study.best_value < 0.005
+
+
+def test_a_parameter_without_effect_is_not_varied_for_free():
+    def objective(trial):
+        trained = trial.suggest_categorical("optimizer", ["ng", "none"]) == "ng"
+        layers, damping = trial.suggest_int("layers", 1, 4), trial.suggest_float("damping", 0, 1)
+        stages = [
+            (["layers"], 5),
+            (["layers", "optimizer", "damping"][: 2 + trained], 1 + 9 * trained),
+        ]
+        record_cost(trial, sum(seconds for _, seconds in stages))
+        record_stages(trial, stages, whole=True)
+        return abs(layers - 3) + (damping if trained else 0.1)
+
+    study = optuna.create_study(sampler=GPEISampler(seed=0))
+    study.optimize(objective, 20)
+    untrained = [t.params["layers"] for t in study.trials if t.params["optimizer"] == "none"]
+    assert len(untrained) == len(set(untrained)) > 0
+
+
+def test_a_spent_budget_is_harmless_without_parameters_or_a_loop():
+    study = optuna.create_study(sampler=GPEISampler(remaining=lambda: 0.0))
+    study.optimize(lambda trial: 1.0, 1)
+    for _ in range(3):
+        study.tell(study.ask(SQUARE), 1.0)
+    assert len(study.get_trials(states=[optuna.trial.TrialState.COMPLETE])) == 4
