@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-FILTERS = 40
+FILTERS = 23
 CEPSTRA = 13
 MAX_SECONDS = 600  # of one utterance; the search keeps frame numbers in 16 bits
 

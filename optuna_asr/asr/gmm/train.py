@@ -61,9 +61,8 @@ def train_triphones(
     def realign(model: GmmHmm) -> Alignment:
         return align(model, features, graphs)
 
-    return _train(
-        tree, features, alignment.pdfs(tree), gaussians, 20, realign, (4, 12), seed, report
-    )
+    pdfs = alignment.pdfs(tree)
+    return _train(tree, features, pdfs, gaussians, 26, realign, (4, 11, 20), seed, report)
 
 
 def _train(

@@ -8,7 +8,9 @@ import numpy as np
 
 from optuna_asr.asr.graph.lexicon import BEGINS, ENDS, NOISE, POSITIONS, SILENCE
 
-MIN_FRAMES = 100  # in a leaf: asking for more states than the data supports gives fewer
+# Asking for more states than the data supports gives fewer.
+MIN_FRAMES = 100  # in a leaf
+_MIN_GAIN = 300.0  # in log-likelihood, from a split
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ def grow_tree(contexts: np.ndarray, stats: np.ndarray, phones: int, leaves: int)
         if len(usable):
             after = _likelihood(yes[usable], floor) + _likelihood(total - yes[usable], floor)
             gain = after.max() - _likelihood(total, floor)
-            heapq.heappush(candidates, (-gain, node, usable[after.argmax()], state, rows))
+            if gain > _MIN_GAIN:
+                heapq.heappush(candidates, (-gain, node, usable[after.argmax()], state, rows))
 
     for phone in range(max(SILENCE, NOISE) + 1, phones):
         rows = np.flatnonzero(centre == phone)

@@ -30,7 +30,7 @@ def low_precision(like: torch.Tensor) -> Iterator[torch.dtype]:
 def _has_bfloat16(kind: str) -> bool:
     if kind == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 @contextmanager

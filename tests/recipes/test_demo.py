@@ -1,0 +1,132 @@
+"""The built-in recipes on the demo corpus, through the command line."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+from oracles import edit_distance
+
+from optuna_asr.asr.data.layouts import DEMO, read_layout
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def tuned(new_cli):
+    cli = new_cli()
+    return cli, cli.json("tune", "--trials", 3, "--workers", 2)
+
+
+def computed(result):
+    return [stage["name"].rstrip("_23456789") for stage in result["stages"] if not stage["cached"]]
+
+
+def test_the_default_study_gives_a_working_recogniser(tuned):
+    cli, result = tuned
+    assert result["study"] == "mgb-ng-demo"
+    assert result["trials"] == {"complete": 3, "pruned": 0, "failed": 0}
+    assert result["best"]["dev"]["wer"] <= result["start"]["dev"]["wer"] < 10
+    best = result["best"]
+    assert best["test"]["wer"] < 12
+    assert [best["test"][k] == best["dev"][k] for k in ("lm_weight", "penalty")] == [True, True]
+
+    references = {u.id: u.words for u in read_layout(DEMO).parts["test"]}
+    assert best["test"]["words"] == sum(map(len, references.values()))
+    recounts = []
+    for path in cli.folder.rglob("hypotheses.txt"):
+        said = {line.split()[0]: line.split()[1:] for line in path.read_text().splitlines()}
+        if said.keys() == references.keys():
+            recounts.append(sum(edit_distance(references[u], said[u]) for u in said))
+    assert len(recounts) <= 2
+    assert best["test"]["errors"] in recounts
+
+
+@pytest.mark.parametrize("criterion", ["smbr", "mpe"])
+def test_a_change_to_sequence_training_reuses_the_network(tuned, criterion):
+    cli, _ = tuned
+    plain = cli.json("run", "mgb-ng", "--set", "optimizer=none")
+    trained = cli.json("run", "mgb-ng", "--set", f"criterion={criterion}", "--set", "updates=4")
+    assert "frame_train" not in computed(plain)
+    assert computed(trained) == ["sequence_train", "score", "score"]
+    assert trained["dev"]["errors"] <= plain["dev"]["errors"]
+
+
+def test_parameters_matter_and_the_cache_changes_no_result(tuned, cli):
+    warm, _ = tuned
+    args = "run", "rm-ml", "--set", "states=150", "--set", "gaussians=1200"
+    cached, cold = warm.json(*args), cli.json(*args)
+    assert computed(cached) == ["triphones", "score", "score"]
+    assert (cached["dev"], cached["test"]) == (cold["dev"], cold["test"])
+    assert cli.json("run", "rm-ml", "--set", "gaussians=1")["dev"]["wer"] > cold["dev"]["wer"] + 3
+
+
+def test_the_example_recipe_adapts_to_speakers(tuned):
+    cli, _ = tuned
+    adapted = cli.json("run", f"{ROOT}/recipes/sat.py:sat", "--set", "states=120")
+    assert adapted["dev"]["wer"] < 0.8 * cli.json("run", "rm-ml")["dev"]["wer"]
+
+
+@contextlib.contextmanager
+def serving(folder, program, *args):
+    """Run a dashboard on loopback, and yield a function that asks it for JSON."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [
+        Path(sys.executable).with_name(program),
+        *args,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+    ]
+    env = {"MLFLOW_MODEL_CATALOG_URI": "", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    server = subprocess.Popen(command, cwd=folder, env=os.environ | env, start_new_session=True)
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def ask(path, body=None):
+        request = urllib.request.Request(
+            f"http://127.0.0.1:{port}{path}",
+            body and json.dumps(body).encode(),
+            {"Content-Type": "application/json"},
+        )
+        for _ in range(600):
+            assert server.poll() is None
+            with contextlib.suppress(OSError), opener.open(request, timeout=60) as response:
+                return json.load(response)
+            time.sleep(0.2)
+        raise TimeoutError(program)
+
+    try:
+        yield ask
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def test_both_dashboards_find_the_study(tuned):
+    cli, result = tuned
+    with serving(cli.folder, "optuna-dashboard", "sqlite:///optuna.db") as ask:
+        (summary,) = ask("/api/studies")["study_summaries"]
+        detail = ask(f"/api/studies/{summary['study_id']}")
+    assert (detail["name"], len(detail["trials"])) == ("mgb-ng-demo", 3)
+
+    with serving(cli.folder, "mlflow", "ui", "--workers", "1") as ask:
+        found = ask("/api/2.0/mlflow/experiments/get-by-name?experiment_name=optuna-asr")
+        query = {"experiment_ids": [found["experiment"]["experiment_id"]]}
+        runs = ask("/api/2.0/mlflow/runs/search", query)["runs"]
+    (start,) = (run for run in runs if run["info"]["run_name"] == "trial-0")
+    metrics = {metric["key"]: metric["value"] for metric in start["data"]["metrics"]}
+    assert len(runs) == 4
+    assert metrics["dev_wer"] == result["start"]["dev"]["wer"]
+    assert {"frame_train.cross_entropy", "sequence_train.dev_wer", "seconds.monophones"} < set(
+        metrics
+    )
