@@ -9,13 +9,14 @@ import numpy as np
 
 from optuna_asr.asr.gmm.tree import moments
 from optuna_asr.asr.kernel import FloatRows, Ints, OutDoubleRows, OutFloats, OutInts, kernel
-from optuna_asr.asr.lattice.emissions import NEGLIGIBLE, Emissions
+from optuna_asr.asr.lanes import LANES, exp_of_negative, load, splat, store, total
+from optuna_asr.asr.lattice.emissions import Emissions
 
 FRAMES_PER_GAUSSIAN = 20  # fewer, and a pdf is split no further
 _DROP_BELOW = 3.0  # frames
 _PRIOR_FRAMES = 10.0  # weight of the pdf's own variance in each Gaussian's
 _VARIANCE_FLOOR = 0.01  # of the data's variance
-_SIMD = 16  # rows are padded to a multiple of this many floats
+_NEGLIGIBLE = 1e-3  # a posterior that is not worth accumulating
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,9 @@ class Mixtures:
 
         Frame ``t`` belongs to ``pdfs[t]``, or to none if that is negative.
         """
-        stats, total, _ = self._pass(frames, pdfs)
+        stats, likelihood, _ = self._pass(frames, pdfs)
         stats = stats[:, : 2 * frames.shape[1] + 1]
-        return stats, total / max(stats[:, -1].sum(), 1.0)
+        return stats, likelihood / max(stats[:, -1].sum(), 1.0)
 
     def likeliest(self, frames: np.ndarray, pdfs: np.ndarray) -> np.ndarray:
         """Return, for each frame, the Gaussian of its pdf that fits it best."""
@@ -63,10 +64,19 @@ class Mixtures:
 
     def _pass(self, frames: np.ndarray, pdfs: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
         stats, best = np.zeros(self._linear.shape), np.empty(len(frames), np.int32)
-        room = np.zeros(len(stats[0]), np.float32), np.empty(len(stats), np.float32)
+        room = np.zeros(len(stats[0]), np.float32), np.zeros(len(stats) + LANES, np.float32)
         return (
             stats,
-            _accumulate(frames, pdfs, self._linear, self.offsets, *room, stats, best),
+            _accumulate(
+                frames,
+                pdfs,
+                self._linear,
+                self.offsets,
+                *room,
+                np.empty(len(stats), np.int32),
+                stats,
+                best,
+            ),
             best,
         )
 
@@ -94,8 +104,8 @@ class Mixtures:
         weights = counts[:, 0] / np.bincount(pdf_of, counts[:, 0])[pdf_of]
         return Mixtures(_offsets(pdf_of), weights, means, variances), by_pdf[:, -1]
 
-    def grow(self, occupancy: np.ndarray, total: int, rng: np.random.Generator) -> "Mixtures":
-        """Split the heaviest Gaussians, each at most once, towards ``total`` in all."""
+    def grow(self, occupancy: np.ndarray, wanted: int, rng: np.random.Generator) -> "Mixtures":
+        """Split the heaviest Gaussians, each at most once, towards ``wanted`` in all."""
         have = np.diff(self.offsets)
         rank = np.arange(len(self.weights)) - self.offsets[self.pdf_of]
         by_weight = np.lexsort((-self.weights, self.pdf_of))
@@ -103,7 +113,7 @@ class Mixtures:
         size = have[self.pdf_of] + rank + 1
         frames = occupancy[self.pdf_of]
         claim = np.where(frames >= size * FRAMES_PER_GAUSSIAN, frames**0.25 / (size - 0.5), 0)
-        chosen = np.argsort(-claim, kind="stable")[: max(total - len(rank), 0)]
+        chosen = np.argsort(-claim, kind="stable")[: max(wanted - len(rank), 0)]
         split = by_weight[chosen[claim[chosen] > 0]]
 
         source = np.append(np.arange(len(rank)), split)
@@ -125,7 +135,7 @@ def _offsets(pdf_of: np.ndarray) -> np.ndarray:
 
 def _padded(first: np.ndarray, second: np.ndarray, last: np.ndarray | float) -> np.ndarray:
     dim = first.shape[1]
-    rows = np.zeros((len(first), math.ceil((2 * dim + 1) / _SIMD) * _SIMD), np.float32)
+    rows = np.zeros((len(first), math.ceil((2 * dim + 1) / LANES) * LANES), np.float32)
     rows[:, :dim], rows[:, dim : 2 * dim], rows[:, 2 * dim] = first, second, last
     return rows
 
@@ -138,6 +148,7 @@ def _accumulate(
     offsets: Ints,
     x: OutFloats,
     parts: OutFloats,
+    chosen: OutInts,
     stats: OutDoubleRows,
     best: OutInts,
 ) -> float:
@@ -149,23 +160,26 @@ def _accumulate(
             continue
         for j in range(dim):
             x[j], x[np.uintp(dim + j)] = frames[t, j], frames[t, j] * frames[t, j]
-        first, end = np.uintp(offsets[pdfs[t]]), np.uintp(offsets[pdfs[t] + 1])
-        top = np.float32(-np.inf)
-        for g in range(first, end):
-            part = np.float32(0)
+        first = offsets[pdfs[t]]
+        count = offsets[pdfs[t] + 1] - first
+        top, winner = np.float32(-np.inf), 0
+        for k in range(count):
+            products = splat(0)
+            for j in range(0, len(x), LANES):
+                products = products + load(linear, (first + k) * len(x) + j) * load(x, j)
+            part = parts[k] = total(products)
+            top, winner = max(top, part), (k if part > top else winner)
+        for k in range(0, count, LANES):
+            store(parts, k, exp_of_negative(load(parts, k) - splat(top)))
+        summed, n = np.float32(0), 0
+        for k in range(count):  # gathers the Gaussians that matter, without a branch
+            parts[n], chosen[n] = parts[k], first + k
+            summed += parts[n] if parts[n] > _NEGLIGIBLE else np.float32(0)
+            n += parts[n] > _NEGLIGIBLE
+        likelihood += np.float64(top) + math.log(summed)
+        best[t] = first + winner
+        for k in range(n):
+            g, posterior = np.uintp(chosen[k]), np.float64(parts[k] / summed)
             for j in range(len(x)):
-                part += linear[g, j] * x[j]
-            parts[g] = part
-            if part > top:
-                top, best[t] = part, g
-        total = np.float32(0)
-        for g in range(first, end):
-            parts[g] = math.exp(parts[g] - top) if parts[g] - top > NEGLIGIBLE else 0
-            total += parts[g]
-        likelihood += np.float64(top) + math.log(total)
-        for g in range(first, end):
-            if parts[g]:
-                posterior = np.float64(parts[g] / total)
-                for j in range(len(x)):
-                    stats[g, j] += posterior * x[j]
+                stats[g, j] += posterior * x[j]
     return likelihood

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from optuna_asr.asr.kernel import FloatRows, Ints, OutFloatRows, inner
-
-BLOCK = 4  # frames scored together, so that a Gaussian is fetched from memory once for them
-NEGLIGIBLE = -8.0  # a Gaussian this far below the best, in log-likelihood, adds nothing
+from optuna_asr.asr.lanes import LANES, exp_of_negative, load, maximum, splat, store
 
 
 @dataclass(frozen=True)
@@ -24,43 +22,47 @@ class Emissions:
     weights: np.ndarray = field(default_factory=lambda: np.empty((0, 0), np.float32))
     offsets: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
 
+    def blocks(self) -> np.ndarray:
+        """Return one row for each ``LANES`` frames, in which each column's values lie together."""
+        rows, columns = self.frames.shape
+        padded = np.zeros((math.ceil(rows / LANES), LANES, columns), np.float32)
+        padded.reshape(-1, columns)[:rows] = self.frames
+        return np.ascontiguousarray(padded.transpose(0, 2, 1)).reshape(-1, columns * LANES)
+
 
 @inner
 def score_block(
-    frames: FloatRows,
+    blocks: FloatRows,
     weights: FloatRows,
     offsets: Ints,
-    t: int,
+    block: int,
     pdf: int,
     parts: OutFloatRows,
     out: OutFloatRows,
 ) -> None:
-    """Write ``out[pdf, i]``, the score of frame ``t + i``. ``parts`` is scratch space."""
-    last = len(frames) - 1
+    """Write the scores of a block's frames to ``out[pdf]``. ``parts`` is scratch space."""
+    origin = block * blocks.shape[1]
     if not len(offsets):
-        for i in range(BLOCK):
-            out[pdf, i] = frames[min(t + i, last), pdf]
+        store(out, pdf * LANES, load(blocks, origin + pdf * LANES))
         return
-    first = offsets[pdf]
-    count = offsets[pdf + 1] - first
-    t0, t1 = np.uintp(t), np.uintp(min(t + 1, last))
-    t2, t3 = np.uintp(min(t + 2, last)), np.uintp(min(t + 3, last))
-    for k in range(count):
-        g = np.uintp(first + k)
-        a = b = c = d = np.float32(0)
-        for j in range(frames.shape[1]):
-            w = weights[g, j]
-            a += w * frames[t0, j]
-            b += w * frames[t1, j]
-            c += w * frames[t2, j]
-            d += w * frames[t3, j]
-        parts[0, k], parts[1, k], parts[2, k], parts[3, k] = a, b, c, d
-    for i in range(BLOCK):
-        top = parts[i, 0]
-        for k in range(1, count):
-            top = max(top, parts[i, k])
-        total = np.float32(0)
-        for k in range(count):
-            if parts[i, k] - top > NEGLIGIBLE:
-                total += math.exp(parts[i, k] - top)
-        out[pdf, i] = top + math.log(total)
+    first, last = offsets[pdf], offsets[pdf + 1] - 1
+    top = splat(-np.inf)
+    for g in range(first, last + 1, 4):  # four sums at once, or each would wait for its last term
+        rows = g, min(g + 1, last), min(g + 2, last), min(g + 3, last)
+        a = b = c = d = splat(0)
+        for j in range(weights.shape[1]):
+            x = load(blocks, origin + j * LANES)
+            a = a + splat(weights[rows[0], j]) * x
+            b = b + splat(weights[rows[1], j]) * x
+            c = c + splat(weights[rows[2], j]) * x
+            d = d + splat(weights[rows[3], j]) * x
+        for k, part in enumerate((a, b, c, d)):
+            store(parts, (g - first + k) * LANES, part)
+            top = maximum(top, part)
+    summed = splat(0)
+    for k in range(last + 1 - first):
+        summed = summed + exp_of_negative(load(parts, k * LANES) - top)
+    store(parts, 0, summed)
+    store(out, pdf * LANES, top)
+    for i in range(LANES):
+        out[pdf, i] += math.log(parts[0, i])

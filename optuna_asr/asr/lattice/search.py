@@ -16,7 +16,8 @@ from optuna_asr.asr.kernel import (
     OutLongRows,
     kernel,
 )
-from optuna_asr.asr.lattice.emissions import BLOCK, Emissions, score_block
+from optuna_asr.asr.lanes import LANES
+from optuna_asr.asr.lattice.emissions import Emissions, score_block
 from optuna_asr.asr.lattice.lattice import Lattice, pruned_lattice
 from optuna_asr.asr.lattice.topology import Topology
 
@@ -66,7 +67,8 @@ class BeamSearch:
                 graph.cost,
                 self._pdfs,
                 self._barred,
-                emissions.frames,
+                len(emissions.frames),
+                emissions.blocks(),
                 emissions.weights,
                 emissions.offsets,
                 self._scale,
@@ -74,8 +76,8 @@ class BeamSearch:
                 lattice_beam,
                 max_active,
                 np.full(self._pdf_count, -1, np.int32),
-                np.empty((self._pdf_count, BLOCK), np.float32),
-                np.empty((BLOCK, len(emissions.weights)), np.float32),
+                np.empty((self._pdf_count, LANES), np.float32),
+                np.empty((len(emissions.weights) + 4, LANES), np.float32),
                 np.empty(_BINS, np.int32),
                 self._slot_of,
                 self._active,
@@ -113,7 +115,8 @@ def _search(
     cost: Floats,
     pdfs: IntRows,
     barred: FloatRows,
-    frames: FloatRows,
+    frames: int,
+    blocks: FloatRows,
     weights: FloatRows,
     mixtures: Ints,
     scale: float,
@@ -148,7 +151,7 @@ def _search(
     node_of[start] = 0
     n_nodes, n_links, n_active, newest = 1, 0, 0, 0
     cutoff = np.inf
-    for t in range(len(frames) + 1):
+    for t in range(frames + 1):
         # Follow epsilons, shallow states first, so that a node is complete before it is left.
         level, deepest = 0, 0
         while level <= deepest:
@@ -176,32 +179,37 @@ def _search(
                     links[n_links, 3], link_cost[n_links] = 0, cost[arc]
                     n_links += 1
             level += 1
-        if t == len(frames):
+        if t == frames:
             break
 
-        # Advance the phones under way by one frame, dropping those that left the beam.
-        block, row = t - t % BLOCK, t % BLOCK
+        block, row = t // LANES, t % LANES
+        for slot in range(n_active if row == 0 else 0):
+            for k in range(states):
+                pdf = active[slot, k + 1]
+                if scored[pdf] != block:
+                    score_block(blocks, weights, mixtures, block, pdf, parts, scores)
+                    scored[pdf] = block
+
+        # Advance the phones under way by one frame, dropping those that left the beam. This is
+        # written without branches, which the processor could not predict.
         best, kept = np.inf, 0
         for slot in range(n_active):
-            alive = False
-            for k in range(states - 1, -1, -1):
-                total, came = score[slot, k] + barred[0, k], trace[slot, k]
-                if k and score[slot, k - 1] < total:
-                    total, came = score[slot, k - 1], trace[slot, k - 1] | (t << (16 + 16 * k))
-                pdf = active[slot, k + 1]
-                if total < cutoff:
-                    if scored[pdf] != block:
-                        score_block(frames, weights, mixtures, block, pdf, parts, scores)
-                        scored[pdf] = block
-                    total -= scale * scores[pdf, row]
-                    best, alive = min(best, total), True
-                else:
-                    total = np.inf
+            lowest, before, traced = np.inf, np.inf, 0
+            for k in range(states):
+                own, pdf = score[slot, k], active[slot, k + 1]
+                total, came = own + barred[0, k], trace[slot, k]
+                came, traced = (
+                    (traced if before < total else came),
+                    came | (t << (32 + 16 * k & 63)),
+                )
+                total, before = min(total, before), own
+                total = total - scale * scores[np.uintp(pdf), row] if total < cutoff else np.inf
                 score[kept, k], trace[kept, k], active[kept, k + 1] = total, came, pdf
-            if alive:
-                arc = active[kept, 0] = active[slot, 0]
-                slot_of[arc] = kept
-                kept += 1
+                lowest = min(lowest, total)
+            arc = active[kept, 0] = active[slot, 0]
+            slot_of[np.uintp(arc)] = kept
+            best = min(best, lowest)
+            kept += lowest < np.inf
         n_active = kept
 
         # Begin phones from the nodes that the last frame reached.
@@ -215,7 +223,7 @@ def _search(
                     break
                 pdf = pdfs[label[arc], 0]
                 if scored[pdf] != block:
-                    score_block(frames, weights, mixtures, block, pdf, parts, scores)
+                    score_block(blocks, weights, mixtures, block, pdf, parts, scores)
                     scored[pdf] = block
                 total -= scale * scores[pdf, row]
                 if total > best + beam:
@@ -228,11 +236,15 @@ def _search(
                     active[slot, 0] = arc
                     for k in range(states):
                         score[slot, k], active[slot, k + 1] = np.inf, pdfs[label[arc], k]
+                        pdf = active[slot, k + 1]
+                        if scored[pdf] != block:
+                            score_block(blocks, weights, mixtures, block, pdf, parts, scores)
+                            scored[pdf] = block
                 if total < score[slot, 0]:
                     score[slot, 0], trace[slot, 0] = total, node
 
         cutoff = best + beam
-        if t == len(frames) - 1:
+        if t == frames - 1:
             cutoff = np.inf  # whatever ends in a final state must be found
         elif n_active > max_active:
             for i in range(_BINS):
