@@ -132,7 +132,10 @@ def _find(reference: str) -> Callable[..., Plan]:
         raise InputError(f"{file}: no such recipe file.")
     sys.path.append(str(path.parent))  # for its neighbours, as when it runs as a script
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)
+    except (OSError, SyntaxError, ImportError) as error:
+        raise InputError(f"Cannot load {file}: {error}") from None
     if not inspect.isfunction(getattr(module, function, None)):
         raise InputError(f"{file} defines no function {function!r}.")
     return getattr(module, function)

@@ -1,5 +1,6 @@
 """Creating or resuming the Optuna study, and what is kept in it."""
 
+import math
 import os
 import socket
 from collections.abc import Callable
@@ -24,7 +25,7 @@ DEFINITION, SECONDS = "definition", "seconds"
 MLFLOW_RUN = "mlflow_run"
 # and of trials.
 OWNER, REASON, INTERRUPTED, RETRY_OF = "owner", "reason", "interrupted", "retry_of"
-DEV, STAGES = "dev", "stages"
+DEV, STAGES, LIMIT = "dev", "stages", "trial_limit"
 
 
 def study_name(experiment: Experiment) -> str:
@@ -92,8 +93,11 @@ def this_tuner() -> dict[str, Any]:
     return {"host": socket.gethostname(), "pid": os.getpid()}
 
 
-def recover(study: optuna.Study) -> list[FrozenTrial]:
-    """Queue interrupted trials again. Close and return those that a dead tuner left running."""
+def recover(study: optuna.Study, limit: float | None) -> list[FrozenTrial]:
+    """Close and return the trials that a dead tuner left running.
+
+    Interrupted trials are queued again, and so is a start point that was cut under a lower limit.
+    """
     abandoned = [t for t in study.get_trials(states=[TrialState.RUNNING]) if _abandoned(t)]
     for trial in abandoned:
         for key, value in ((INTERRUPTED, True), (REASON, "Its tuner was killed.")):
@@ -102,7 +106,9 @@ def recover(study: optuna.Study) -> list[FrozenTrial]:
     trials = study.get_trials(deepcopy=False)
     retried = {trial.user_attrs.get(RETRY_OF) for trial in trials}
     for trial in trials:
-        if trial.user_attrs.get(INTERRUPTED) and trial.number not in retried:
+        cut_start = trial.state == TrialState.PRUNED and trial.params == trials[0].params
+        fits_now = cut_start and trial.user_attrs.get(LIMIT, math.inf) < (limit or math.inf)
+        if (fits_now or trial.user_attrs.get(INTERRUPTED)) and trial.number not in retried:
             params = trial.system_attrs.get("fixed_params", {}) | trial.params
             study.enqueue_trial(params, {RETRY_OF: trial.number})
     return abandoned

@@ -15,7 +15,7 @@ from optuna_asr.search import prune_reason, record_cost, record_stages
 from optuna_asr.tune.experiment import Experiment
 from optuna_asr.tune.ledger import Ledger
 from optuna_asr.tune.process import Worker
-from optuna_asr.tune.study import DEV, INTERRUPTED, REASON, STAGES
+from optuna_asr.tune.study import DEV, INTERRUPTED, LIMIT, REASON, STAGES
 from optuna_asr.tune.tracking import Run
 from optuna_asr.tune.worker import Failure
 
@@ -104,6 +104,7 @@ class Supervisor:
         attributes = {
             STAGES: self.ledger.summary(),
             DEV: outcome.dev,
+            LIMIT: self.limit,
             REASON: outcome.reason,
             INTERRUPTED: outcome.interrupted,
         }

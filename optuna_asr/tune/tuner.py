@@ -38,7 +38,7 @@ def tune(experiment: Experiment, options: SearchOptions) -> dict[str, Any]:
         study = studies.open_study(experiment, options)
         process.warm_up(experiment.recipe.preload)
         tracker = Tracker(say)
-        for trial in studies.recover(study):
+        for trial in studies.recover(study, options.trial_limit):
             if run := tracker.resume(trial.user_attrs.get(studies.MLFLOW_RUN)):
                 run.end("FAILED", state="fail", reason="Its tuner was killed.")
         parent = tracker.resume(study.user_attrs.get(studies.MLFLOW_RUN))

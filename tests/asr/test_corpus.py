@@ -87,7 +87,7 @@ def test_lists_saved_on_windows_or_in_another_order_read_the_same(root):
     for path in root.glob("etc/beep_*"):
         lines = path.read_text().splitlines()
         if path.suffix == ".transcription":
-            lines = [line.swapcase() for line in reversed(lines)]
+            lines = [line.replace("HIGH", "HIGH(2)").swapcase() for line in reversed(lines)]
         else:
             lines = [line.replace("/", "\\") for line in lines]
         path.write_bytes(("\ufeff" + " \r\n\r\n".join(lines)).encode())

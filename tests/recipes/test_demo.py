@@ -12,6 +12,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+from corpora import write_corpus
 from oracles import edit_distance
 
 from optuna_asr.asr.data.layouts import DEMO, read_layout
@@ -72,6 +73,13 @@ def test_the_example_recipe_adapts_to_speakers(tuned):
     cli, _ = tuned
     adapted = cli.json("run", f"{ROOT}/recipes/sat.py:sat", "--set", "states=120")
     assert adapted["dev"]["wer"] < 0.8 * cli.json("run", "rm-ml")["dev"]["wer"]
+
+
+@pytest.mark.parametrize("recipe", ["rm-ml", "mgb-ng"])
+def test_every_recipe_runs_on_half_a_minute_of_audio(cli, recipe):
+    result = cli.json("run", recipe, "--corpus", write_corpus(cli.folder / "beep"))
+    assert result["test"]["words"] == 24
+    assert result["test"]["errors"] <= 2
 
 
 @contextlib.contextmanager

@@ -134,6 +134,12 @@ def test_a_study_in_which_nothing_completes_exits_1(cli):
     assert "Error: No trial completed. Trial 1: ValueError" in done.stderr
 
 
+def test_a_start_that_was_cut_runs_again_when_the_limit_is_lifted(cli):
+    assert cli("tune", TOY, "--trials", 1, "--trial-limit", "0.001s").returncode == 1
+    start = cli.json("tune", TOY, "--trials", 2)["start"]
+    assert (start["trial"], start["params"]["size"], start["test"]["errors"]) == (1, 15, 81)
+
+
 def test_the_budget_stops_a_running_trial_and_is_a_total(cli):
     args = "tune", TOY, "--set", "fault=hang", "--budget", "4s"
     for _ in range(2):

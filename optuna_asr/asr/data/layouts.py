@@ -100,7 +100,8 @@ def _sphinx_part(prefix: Path, wav: Path, audio: _AudioFiles) -> list[Utterance]
         path = Path(line.replace("\\", "/"))
         if not texts[path.name.lower()]:
             raise InputError(f"{ids}:{number}: {line!r} has no line in {transcription.name}.")
-        words = words_of(texts[path.name.lower()].pop(0)[1])
+        text = texts[path.name.lower()].pop(0)[1]
+        words = words_of(re.sub(r"(?<=\S)\(\d+\)", "", text))  # WORD(2) is a way to say WORD
         file = audio.find(wav / path.parent, path.name, f"{ids}:{number}")
         utterances.append(Utterance(path.as_posix(), path.parent.name or path.name, words, file))
     if unused := [number for lines in texts.values() for number, _ in lines]:

@@ -16,7 +16,9 @@ from optuna_asr.asr.nnet.natural_gradient import NaturalGradient
 from optuna_asr.asr.nnet.objective import Batch, Objective
 from optuna_asr.asr.nnet.targets import Targets
 from optuna_asr.asr.progress import Report
+from optuna_asr.errors import InputError
 
+LONGEST = 6000  # input frames: a numerator's memory grows with the square of its length
 _CHECKPOINTS = 4
 _CURVATURE_UTTERANCES = 16
 _CURVATURE_FLOATS = 1 << 28  # a gigabyte for their gradients; a larger network gets fewer
@@ -43,6 +45,12 @@ def train_sequences(
     ``model`` itself is the first checkpoint. The others are a moving average of the iterates, each
     of which leans towards its own batch.
     """
+    usable = targets.aligned[features.lengths[targets.aligned] <= LONGEST]
+    if not len(usable):
+        raise InputError(
+            f"Sequence training needs utterances of at most {LONGEST // 100} s. "
+            "Cut the audio into segments, or use --set optimizer=none."
+        )
     rng = np.random.default_rng(seed)
     network = model.network(device)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.75))
@@ -68,14 +76,12 @@ def train_sequences(
         ]
 
     # The paper's eighth of the data at half an hour, and a falling share of more.
-    parts = min(max(round((len(features.frames) / 3000) ** 0.5), 1), len(targets.aligned))
+    parts = min(max(round((len(features.frames) / 3000) ** 0.5), 1), len(usable))
     sample = max(min(_CURVATURE_UTTERANCES, _CURVATURE_FLOATS // len(objective.position())), 1)
     best, lowest = model, dev_wer(model)
-    report(0, updates, dev_wer=lowest)
-    for update, part in enumerate(
-        itertools.islice(_cycle(targets.aligned, parts, rng), updates), 1
-    ):
-        losses = optimizer.update(batches(part), batches(rng.permutation(targets.aligned)[:sample]))
+    report(0, updates, dev_wer=lowest, too_long=len(targets.aligned) - len(usable))
+    for update, part in enumerate(itertools.islice(_cycle(usable, parts, rng), updates), 1):
+        losses = optimizer.update(batches(part), batches(rng.permutation(usable)[:sample]))
         average.update_parameters(network)
         metrics = {"loss": float(losses.nansum()), "skipped": float(losses.isnan().sum())}
         if update * _CHECKPOINTS // updates > (update - 1) * _CHECKPOINTS // updates:
