@@ -26,8 +26,10 @@ def gaussians(corpus: Corpus) -> int:
 
 
 def around(start: int, factor: float) -> tuple[int, IntDistribution]:
-    """Return ``start`` with a range of ``factor`` either way."""
-    return start, IntDistribution(_rounded(start / factor), _rounded(start * factor), log=True)
+    """Return ``start`` with a range of ``factor`` either way, but not below 100."""
+    return start, IntDistribution(
+        max(_rounded(start / factor), 100), _rounded(start * factor), log=True
+    )
 
 
 def units(corpus: Corpus) -> tuple[int, IntDistribution]:

@@ -80,7 +80,9 @@ def make_sampler(
     study: optuna.Study, options: SearchOptions, seed: int, remaining: Callable[[], float] | None
 ) -> BaseSampler:
     if options.sampler == "gp-ei":
-        return GPEISampler(seed=seed, max_cost=options.trial_limit, remaining=remaining)
+        return GPEISampler(
+            seed=seed, max_cost=options.trial_limit, remaining=remaining, n_trials=options.trials
+        )
     if options.sampler == "cma-es":
         return CMAESSampler(seed=seed, max_cost=options.trial_limit)
     # Optuna's own would replay their first draws when a study resumes.
