@@ -31,7 +31,7 @@ def random_speech() -> tuple[Features, Targets]:
     frames = rng.normal(rng.normal(size=(3 * len(contexts), 40))[states], 3).astype(np.float32)
     names = [str(i) for i in range(UTTERANCES)]
     offsets = np.linspace(0, len(frames), UTTERANCES + 1).astype(int)
-    features = Features(names, names, names, offsets, frames)
+    features = Features(names, names, names, [], offsets, frames)
     return features, make_targets(features, Alignment(states, contexts, 3), PHONES, 1000)
 
 
@@ -40,7 +40,15 @@ def train(features: Features, targets: Targets, device: str) -> tuple[float, flo
     common = {"augmentation": 1.0, "seed": 0, "device": device, "report": lambda *a, **k: None}
     began = time.perf_counter()
     model = train_frames(
-        features, targets, units=512, layers=6, epochs=1, learning_rate=3e-3, dropout=0, **common
+        features,
+        targets,
+        units=512,
+        layers=6,
+        epochs=1,
+        initial_lr=3e-3,
+        final_lr=0,
+        dropout=0,
+        **common,
     )
     middle = time.perf_counter()
     settings = {"criterion": "mmi", "damping": 0.3, "acoustic_scale": 0.3, "updates": 2}

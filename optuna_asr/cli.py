@@ -1,17 +1,24 @@
 """The command line. Everything slow to import is imported by the command that needs it."""
 
 import contextlib
+import inspect
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 from typer import Option
 
 from optuna_asr.errors import InputError, StudyError
+from optuna_asr.tune.study_file import COUNTS, TABLES, with_study_file
+
+if TYPE_CHECKING:
+    from optuna_asr.tune.experiment import Experiment
+
+T = TypeVar("T")
 
 app = typer.Typer(
     help="Tune a speech recogniser for word error rate (WER), unattended.",
@@ -22,18 +29,32 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-Recipe = Annotated[str, typer.Argument(metavar="RECIPE", help="mgb-ng, rm-ml or FILE.py:FUNCTION.")]
+
+def _count(name: str, text: str) -> Any:
+    return Option(min=COUNTS[name][0], max=COUNTS[name][1], metavar="N", help=text)
+
+
+Recipe = Annotated[
+    str,
+    typer.Argument(
+        metavar="RECIPE",
+        help="mgb-ng, rm-ml, rm-nn, wsj-dt, reverb, STUDY.toml or FILE.py:FUNCTION.",
+    ),
+]
 Corpus = Annotated[
     str, Option(metavar="NAME|DIR", help="demo (synthetic), an4 (downloaded once), or a folder.")
 ]
 Lexicon = Annotated[Path | None, Option(metavar="FILE", help="Replaces the corpus's lexicon.")]
 Lm = Annotated[Path | None, Option(metavar="FILE", help="Replaces the corpus's ARPA model.")]
 Speakers = Annotated[Path | None, Option(metavar="FILE", help="Ids of the speakers in this split.")]
+Rirs = Annotated[
+    Path | None, Option(metavar="DIR", help="Room responses for reverb. [default: simulated]")
+]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="Fix a parameter. Repeatable.")
 ]
 Device = Annotated[str, Option(metavar="DEVICE", help="For networks: cpu, cuda or cuda:N.")]
-Seed = Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="For training and search.")]
+Seed = Annotated[int, _count("seed", "For training and search.")]
 Cache = Annotated[
     Path, Option(metavar="DIR", envvar="OPTUNA_ASR_CACHE", help="Holds stage results and logs.")
 ]
@@ -43,16 +64,18 @@ CACHE = Path(".optuna-asr")
 
 @app.command(epilog="Example: optuna-asr tune mgb-ng --corpus an4 --trials 20 --workers 2")
 def tune(
+    context: typer.Context,
     recipe: Recipe = "mgb-ng",
     corpus: Corpus = "demo",
     lexicon: Lexicon = None,
     lm: Lm = None,
     dev_speakers: Speakers = None,
     test_speakers: Speakers = None,
+    rirs: Rirs = None,
     sampler: Annotated[str, Option(metavar="NAME", help="gp-ei, cma-es, tpe or random.")] = "gp-ei",
     trials: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="End at N trials in all. [default: 10, if no --budget]"),
+        _count("trials", "End at N trials in all. [default: 10, if no --budget]"),
     ] = None,
     budget: Annotated[
         str | None, Option(metavar="TIME", help="End after this long in all, such as 2h.")
@@ -61,11 +84,15 @@ def tune(
         str | None,
         Option(metavar="TIME", help="Cut trials that cost more, cached stages included."),
     ] = None,
-    workers: Annotated[int, Option(min=1, max=1024, metavar="N", help="Trials at a time.")] = 1,
+    workers: Annotated[int, _count("workers", "Trials at a time.")] = 1,
     settings: Settings = None,
     space: Annotated[
         list[str] | None,
         Option(metavar="NAME=RANGE", help="Search LOW:HIGH, LOW:HIGH:log or A,B,C. Repeatable."),
+    ] = None,
+    starts: Annotated[
+        list[str] | None,
+        Option("--start", metavar="NAME=VALUE", help="The first trial's value. Repeatable."),
     ] = None,
     study: Annotated[
         str | None, Option(metavar="NAME", help="The study to resume. [default: RECIPE-CORPUS]")
@@ -79,30 +106,28 @@ def tune(
     as_json: Json = False,
 ) -> None:
     """Search a recipe's parameters on dev, then compare the start and the best on test."""
-    _share_cores(workers)
-    from optuna_asr.flow import CorpusOptions
-    from optuna_asr.tune import display
-    from optuna_asr.tune.experiment import Experiment
-    from optuna_asr.tune.options import SearchOptions
-    from optuna_asr.tune.tuner import tune
+    arguments = dict(locals())
+    with _one_message():
+        options = _options(context, arguments)
+        _share_cores(options["workers"])
+        from optuna_asr.tune import display, tuner
+        from optuna_asr.tune.options import SearchOptions
 
-    def job() -> dict[str, Any]:
-        search = SearchOptions.parse(sampler, trials, budget, trial_limit, workers, study, storage)
-        data = CorpusOptions(corpus, lexicon, lm, dev_speakers, test_speakers)
-        experiment = Experiment.open(recipe, data, settings or [], space or [], seed, device, cache)
-        return tune(experiment, search)
-
-    _finish(job, as_json, display.show_study)
+        search = _call(SearchOptions.parse, options)
+        result = tuner.tune(_experiment(options), search)
+    (_print_json if as_json else display.show_study)(result)
 
 
 @app.command(epilog="Example: optuna-asr run rm-ml --set states=220 --set gaussians=2000")
 def run(
+    context: typer.Context,
     recipe: Recipe,
     corpus: Corpus = "demo",
     lexicon: Lexicon = None,
     lm: Lm = None,
     dev_speakers: Speakers = None,
     test_speakers: Speakers = None,
+    rirs: Rirs = None,
     settings: Settings = None,
     device: Device = "cpu",
     seed: Seed = 0,
@@ -110,17 +135,36 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Build one system, with no search, and score it on dev and test."""
-    _share_cores(1)
+    arguments = dict(locals())
+    with _one_message():
+        options = _options(context, arguments)
+        _share_cores(1)
+        from optuna_asr.tune import display, single
+
+        result = single.run(_experiment(options))
+    (_print_json if as_json else display.show_system)(result)
+
+
+def _options(context: typer.Context, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return a command's arguments, with those of its study file if it names one."""
+    if not arguments["recipe"].lower().endswith(".toml"):
+        return arguments
+    sources = {name: context.get_parameter_source(name) for name in arguments}
+    typed = {name for name, source in sources.items() if source and source.name == "COMMANDLINE"}
+    return with_study_file(arguments, typed)
+
+
+def _call(function: Callable[..., T], options: dict[str, Any]) -> T:
+    """Call ``function`` with the options that it names."""
+    return function(**{name: options[name] for name in inspect.signature(function).parameters})
+
+
+def _experiment(options: dict[str, Any]) -> "Experiment":
     from optuna_asr.flow import CorpusOptions
-    from optuna_asr.tune import display
     from optuna_asr.tune.experiment import Experiment
-    from optuna_asr.tune.single import run
 
-    def job() -> dict[str, Any]:
-        data = CorpusOptions(corpus, lexicon, lm, dev_speakers, test_speakers)
-        return run(Experiment.open(recipe, data, settings or [], [], seed, device, cache))
-
-    _finish(job, as_json, display.show_system)
+    lists = {name: options.get(name) or [] for name in TABLES.values()}
+    return _call(Experiment.open, options | lists | {"data": _call(CorpusOptions, options)})
 
 
 def _share_cores(workers: int) -> None:
@@ -130,19 +174,19 @@ def _share_cores(workers: int) -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's products here are too small
 
 
-def _finish(
-    job: Callable[[], dict[str, Any]], as_json: bool, show: Callable[[dict[str, Any]], None]
-) -> None:
+@contextlib.contextmanager
+def _one_message() -> Iterator[None]:
+    """End an expected failure with one line and its exit status."""
     try:
         with contextlib.redirect_stdout(sys.stderr):  # whatever a recipe prints is no result
-            result = job()
+            yield
     except (InputError, StudyError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
-    if as_json:
-        typer.echo(json.dumps(result, indent=2))
-    else:
-        show(result)
+
+
+def _print_json(result: dict[str, Any]) -> None:
+    typer.echo(json.dumps(result, indent=2))
 
 
 def main() -> None:

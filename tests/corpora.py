@@ -52,3 +52,16 @@ def write_corpus(root, suffix=".wav", rate=16000, **formats):
         (root / f"etc/beep_{part}.fileids").write_text("\n".join([*ids, ""]))
         (root / f"etc/beep_{part}.transcription").write_text("\n".join([*texts, ""]))
     return root
+
+
+def write_rooms(root, count):
+    """Each room is a folder with near.wav and far.wav, and rings longer than the one before."""
+    rng = np.random.default_rng(0)
+    for room in range(count):
+        (root / f"room{room}").mkdir(parents=True)
+        length = 1000 + 300 * room
+        for name, level in (("near", 0.01), ("far", 0.05)):
+            response = level * rng.standard_normal(length) * np.linspace(1, 0, length)
+            response[:40] = np.append(np.zeros(39), -0.9)  # late, and of reversed polarity
+            soundfile.write(root / f"room{room}/{name}.wav", response, 16000)
+    return root

@@ -77,7 +77,8 @@ def decode(
 
     An utterance for which no path is found counts, with all its words deleted.
     """
-    search = BeamSearch(model.tree.pdfs(graph.contexts), model.topology, model.acoustic_scale)
+    pdfs = model.tree.pdfs(graph.contexts)
+    search = BeamSearch(pdfs, model.topology, model.acoustic_scale, model.tree.pdf_phones)
     errors = np.zeros((len(features), len(candidates)), np.int64)
     hypotheses: list[list[str]] = [[] for _ in range(len(features))]
     for i, emissions in model.emissions(features, device):

@@ -70,6 +70,7 @@ def _define(symbol: Any, instruction: str) -> None:
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 
 
@@ -83,6 +84,25 @@ def total(_: Any, value: Any) -> Any:
         return builder.call(add, [ir.FloatType()(0), args[0]], fastmath=("reassoc",))
 
     return types.float32(_lanes), emit
+
+
+@intrinsic
+def _root(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, name = ir.FunctionType(_FLOATS, [_FLOATS]), f"llvm.sqrt.v{LANES}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return _lanes(_lanes), emit
+
+
+@inner
+def log_of_count(x: Any) -> Any:
+    """Return log(x) for 1 ≤ x ≤ 500, within 1e-4: a series for artanh, at the eighth root."""
+    y = _root(_root(_root(x)))
+    z = (y - splat(1.0)) / (y + splat(1.0))
+    s = z * z
+    series = splat(1 / 3) + s * (splat(1 / 5) + s * (splat(1 / 7) + s * splat(1 / 9)))
+    return splat(16.0) * z * (splat(1.0) + s * series)
 
 
 @inner

@@ -55,6 +55,7 @@ class CorpusOptions:
     lm: Path | None = None
     dev_speakers: Path | None = None
     test_speakers: Path | None = None
+    rirs: Path | None = None
 
 
 class Recipe:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from optuna.distributions import IntDistribution
 
-from optuna_asr.flow import Limits
+from optuna_asr.flow import Limits, Suited
 from optuna_asr.recipes.stages.corpus import Corpus
 
 
@@ -25,10 +25,18 @@ def gaussians(corpus: Corpus) -> int:
     return max(_rounded(3000 * corpus.train.hours**0.7), 300)
 
 
-def around(start: int, factor: float) -> tuple[int, IntDistribution]:
-    """Return ``start`` with a range of ``factor`` either way, but not below 100."""
+def gmm(corpus: Corpus) -> tuple[int, int]:
+    return states(corpus), gaussians(corpus)
+
+
+def ubm_gaussians(corpus: Corpus) -> tuple[int, IntDistribution]:
+    return around(min(max(_rounded(90 * corpus.train.hours**0.6), 16), 600), 3, 4)
+
+
+def around(start: int, factor: float, least: int = 100) -> tuple[int, IntDistribution]:
+    """Return ``start`` with a range of ``factor`` either way, but not below ``least``."""
     return start, IntDistribution(
-        max(_rounded(start / factor), 100), _rounded(start * factor), log=True
+        max(_rounded(start / factor), least), _rounded(start * factor), log=True
     )
 
 
@@ -57,5 +65,12 @@ def updates(corpus: Corpus) -> tuple[int, None]:
 
 
 States = Annotated[int, Limits(1, 50_000)]
-Gaussians = Annotated[int, Limits(1, 2_000_000)]
+TunedStates = Annotated[States, Suited(lambda corpus: around(states(corpus), 2.5))]
+TunedGaussians = Annotated[
+    int, Limits(1, 2_000_000), Suited(lambda corpus: around(gaussians(corpus), 4))
+]
+# Stepped ranges, so that trials which differ only in later stages share a network.
+Units = Annotated[int, Limits(1, 8192), Suited(units)]
+Layers = Annotated[int, Limits(1, 32), Suited(layers)]
+Epochs = Annotated[int, Limits(1, 10_000), Suited(epochs)]
 Beam = Annotated[float, Limits(1, 100)]

@@ -4,9 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from optuna_asr.flow import Job, Plan
-from optuna_asr.recipes.stages import data, gmm
+from optuna_asr.recipes import sizes
+from optuna_asr.recipes.stages import data, discriminative, gmm
 from optuna_asr.recipes.stages.corpus import Corpus
 from optuna_asr.recipes.stages.score import score
+
+Lattices = tuple[Job[Any], Job[Any]]  # with the alignment that says which phones are right
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,12 @@ class System:
         model = gmm.monophones(train, transcripts, lexicon)
         return cls(model, train, dev, test, lexicon, transcripts, grammar, graph)
 
+    @classmethod
+    def adapted(cls, corpus: Corpus) -> Self:
+        """The whole chain up to speaker-adaptive training, at sizes that suit the corpus."""
+        usual = sizes.gmm(corpus)
+        return cls.monophones(corpus).triphones(*usual).lda_mllt(*usual).speaker_adapted(*usual)
+
     @property
     def alignment(self) -> Job[Any]:
         return gmm.align(self.model, self.train, self.transcripts)
@@ -54,20 +63,55 @@ class System:
         train, dev, test = (gmm.project(x, projection) for x in (self.train, self.dev, self.test))
         return replace(self.triphones(states, gaussians, train=train), dev=dev, test=test)
 
-    def speaker_adapted(self, states: int, gaussians: int) -> Self:
+    def speaker_adapted(self, states: int, gaussians: int, seed: int = 0) -> Self:
         """Retrain on fMLLR features. Those of dev and test come from two passes of recognition."""
-        sat = self
-        for _ in range(2):
-            train = gmm.fmllr(self.train, sat.model, sat.alignment)
-            sat = sat.triphones(states, gaussians, train=train)
+        given = self.train, self.transcripts, self.lexicon, self.alignment
+        model = gmm.speaker_adaptive(*given, states, gaussians, seed)
 
         def adapted(features: Job[Any]) -> Job[Any]:
-            rough = gmm.fmllr(features, sat.model, gmm.first_pass(self.model, features, self.graph))
-            return gmm.fmllr(features, sat.model, gmm.first_pass(sat.model, rough, self.graph))
+            rough = gmm.fmllr(features, model, gmm.first_pass(self.model, features, self.graph))
+            return gmm.fmllr(features, model, gmm.first_pass(model, rough, self.graph))
 
-        return replace(sat, dev=adapted(self.dev), test=adapted(self.test))
+        train = gmm.training_fmllr(self.train, model)
+        return replace(
+            self, model=model, train=train, dev=adapted(self.dev), test=adapted(self.test)
+        )
 
-    def plan(self, beam: float = 13.0) -> Plan:
+    def lattices(self) -> Lattices:
+        """Recognise the training speech, for any model of these features to learn from."""
+        grammar = data.training_grammar(self.train, self.lexicon)
+        rivals = data.decoding_graph(grammar, right_context=True)
+        found = discriminative.training_lattices(self.model, self.train, self.transcripts, rivals)
+        return found, self.alignment
+
+    def fmmi(
+        self,
+        lattices: Lattices,
+        boost: float,
+        ubm_gaussians: int,
+        learning_rate: float,
+        iterations: int = 4,
+    ) -> Job[Any]:
+        """Learn offsets to the features, for :meth:`boosted_mmi` to train on."""
+        settings = boost, discriminative.ubm(self.train, ubm_gaussians), learning_rate, iterations
+        return discriminative.fmmi(self.model, self.train, *lattices, *settings)
+
+    def boosted_mmi(
+        self,
+        lattices: Lattices,
+        boost: float,
+        i_smoothing: float,
+        iterations: int = 4,
+        offsets: Job[Any] | None = None,
+    ) -> Self:
+        """Retrain the Gaussians by extended Baum-Welch."""
+        settings = boost, i_smoothing, iterations, offsets
+        model = discriminative.boosted_mmi(self.model, self.train, *lattices, *settings)
+        splits = self.train, self.dev, self.test
+        train, dev, test = (discriminative.shift(x, offsets) if offsets else x for x in splits)
+        return replace(self, model=model, train=train, dev=dev, test=test)
+
+    def plan(self, beam: float = 15.0) -> Plan:
         """Score on dev, and on test with the LM weight and penalty that dev chose."""
         dev = score(self.model, self.dev, self.graph, self.grammar, beam)
         test = score(self.model, self.test, self.graph, self.grammar, beam, like=dev)

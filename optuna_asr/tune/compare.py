@@ -39,7 +39,7 @@ def compare(
         systems[number] = {"trial": number} | _score(experiment, trial, logs)
         test, run_id = systems[number]["test"], trial.user_attrs.get(MLFLOW_RUN)
         if test and (run := tracker.resume(run_id)):
-            run.log({f"test_{name}": test[name] for name in ("wer", "errors", "words")})
+            run.log_score("test", test)
             run.flush(model=systems[number]["model"])
     result = {role: systems[trial.number] for role, trial in chosen.items()}
     last = trials[-1].number  # MLflow shows a metric's highest step, which a resumed study passes

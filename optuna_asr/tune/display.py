@@ -137,16 +137,20 @@ def _show(systems: dict[str, dict[str, Any]], corpus: str | None, title: str) ->
         table.add_row(name, *(_number(system["params"][name]) for system in systems.values()))
     table.add_section()
     for split in ("dev", "test"):
-        cells = [
-            f"{s['wer']:.2f}% ({s['errors']}/{s['words']})" if (s := system[split]) else "none"
-            for system in systems.values()
-        ]
-        table.add_row(f"{split} WER" + f" on {corpus}" * bool(corpus), *cells, style="bold")
+        scores = [system[split] for system in systems.values()]
+        label = f"{split} WER" + f" on {corpus}" * bool(corpus)
+        table.add_row(label, *map(_errors, scores), style="bold")
+        for name in (last[split] or {}).get("conditions", ()):
+            table.add_row(f"  {name}", *(_errors(s and s["conditions"][name]) for s in scores))
     stdout = Console(**_PLAIN)
     stdout.print(f"\n{title}\n", soft_wrap=True)
     stdout.print(table)
     if last["model"]:
         stdout.print(f"\nModel: {last['model']}", soft_wrap=True)
+
+
+def _errors(score: Mapping[str, Any] | None) -> str:
+    return f"{score['wer']:.2f}% ({score['errors']}/{score['words']})" if score else "none"
 
 
 def _number(value: Any) -> str:

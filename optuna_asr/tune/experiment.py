@@ -20,14 +20,16 @@ class Experiment:
     parameters: dict[str, Parameter]
     seed: int
     store: Store
+    chosen_start: dict[str, Value]  # what the user said, as against the recipe
 
     @classmethod
     def open(
         cls,
-        reference: str,
+        recipe: str,
         data: CorpusOptions,
         settings: Sequence[str],
-        ranges: Sequence[str],
+        space: Sequence[str],
+        starts: Sequence[str],
         seed: int,
         device: str,
         cache: Path,
@@ -35,15 +37,18 @@ class Experiment:
         """Check all that the user gave, the quickest checks first."""
         if not re.fullmatch(r"cpu|cuda(:\d{1,3})?", device):
             raise InputError(f"--device {device}: expected cpu, cuda or cuda:N.")
-        recipe = Recipe(reference)
-        given = assignments(settings, ranges, recipe.names)
+        found = Recipe(recipe)
+        given = assignments(found.names, set=settings, space=space)
+        started = assignments(found.names, start=starts)
         try:
             cache.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot make the cache folder {cache}: {error.strerror}.") from None
         store = Store(cache.absolute() / "stages", device)
-        corpus = recipe.open_corpus(data, store)
-        return cls(recipe, corpus, override(recipe.parameters(corpus), given), seed, store)
+        corpus = found.open_corpus(data, store)
+        parameters = override(override(found.parameters(corpus), given), started)
+        chosen_start = {name: parameters[name].start for name in started}
+        return cls(found, corpus, parameters, seed, store, chosen_start)
 
     @property
     def start(self) -> dict[str, Value]:

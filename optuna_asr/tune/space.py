@@ -1,5 +1,6 @@
-"""Applying ``--set`` and ``--space`` to a recipe's parameters."""
+"""Applying ``--set``, ``--space`` and ``--start`` to a recipe's parameters."""
 
+import contextlib
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -15,16 +16,14 @@ from optuna_asr.errors import InputError, unknown
 from optuna_asr.flow import Limits, Parameter, Value
 
 
-def assignments(
-    settings: Sequence[str], ranges: Sequence[str], names: Collection[str]
-) -> dict[str, tuple[str, str]]:
+def assignments(names: Collection[str], **options: Sequence[str]) -> dict[str, tuple[str, str]]:
     """Return, for each parameter mentioned, the option that mentions it and the text given."""
     found: dict[str, tuple[str, str]] = {}
-    for option, items in (("--set", settings), ("--space", ranges)):
+    for option, items in ((f"--{key}", items) for key, items in options.items()):
         for item in items:
             name, _, text = (part.strip() for part in item.partition("="))
             if not name or not text:
-                form = "VALUE" if option == "--set" else "LOW:HIGH[:log] or NAME=A,B,C"
+                form = "LOW:HIGH[:log] or NAME=A,B,C" if option == "--space" else "VALUE"
                 raise InputError(f"{option} {item}: expected NAME={form}.")
             if name not in names:
                 raise unknown("parameter", name, names)
@@ -44,8 +43,10 @@ def override(
         try:
             if option == "--set":
                 result[name] = replace(parameter, start=_value(parameter, text), search=None)
-            else:
+            elif option == "--space":
                 result[name] = _with_range(parameter, text)
+            else:
+                result[name] = _with_start(parameter, text)
         except ValueError as error:
             raise InputError(f"{option} {name}={text}: {error}.") from None
     return result
@@ -70,6 +71,16 @@ def _value(parameter: Parameter, text: str) -> Value:
     if not allowed.low <= number <= allowed.high:
         raise ValueError(f"{text} is not between {allowed.low:g} and {allowed.high:g}")
     return parameter.kind(number)
+
+
+def _with_start(parameter: Parameter, text: str) -> Parameter:
+    start, search = _value(parameter, text), parameter.search
+    if search is None:
+        raise ValueError("it is not searched (add --space, or use --set)")
+    with contextlib.suppress(ValueError):
+        if search._contains(search.to_internal_repr(start)):
+            return replace(parameter, start=start)
+    raise ValueError(f"it is outside the range {describe(search)}")
 
 
 def _with_range(parameter: Parameter, text: str) -> Parameter:

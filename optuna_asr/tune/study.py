@@ -70,6 +70,7 @@ def definition(experiment: Experiment) -> dict[str, Any]:
     parameters = experiment.parameters.items()
     return {
         "format": FORMAT,
+        **{f"start of {name}": value for name, value in experiment.chosen_start.items()},
         "recipe": experiment.recipe.name,
         "corpus": experiment.corpus and experiment.corpus.key,
         "seed": experiment.seed,

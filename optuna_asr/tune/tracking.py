@@ -83,6 +83,10 @@ class Run:
         now = int(1000 * time.time())
         self._pending += [(_key(name), value, now, step) for name, value in metrics.items()]
 
+    def log_score(self, split: str, score: Mapping[str, Any]) -> None:
+        self.log({f"{split}_{k}": v for k, v in score.items() if k != "conditions"})
+        self.log({f"{split}_wer.{k}": v["wer"] for k, v in score.get("conditions", {}).items()})
+
     def flush(self, **tags: Any) -> None:
         from mlflow.entities import Metric, RunTag
 

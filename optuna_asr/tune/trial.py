@@ -32,7 +32,7 @@ class Outcome:
 
     state: TrialState
     reason: str | None = None
-    dev: dict[str, float] | None = None
+    dev: dict[str, Any] | None = None
     too_costly: bool = False
     interrupted: bool = False
     bad_input: bool = False
@@ -112,7 +112,8 @@ class Supervisor:
             if value:
                 trial.set_user_attr(key, value)
         trial.study.tell(trial, outcome.dev["wer"] if outcome.dev else None, outcome.state)
-        self.run.log({"cost": cost} | {f"dev_{k}": v for k, v in (outcome.dev or {}).items()})
+        self.run.log({"cost": cost})
+        self.run.log_score("dev", outcome.dev or {})
         self.run.end(
             _STATUS[outcome.state], state=outcome.state.name.lower(), reason=outcome.reason
         )

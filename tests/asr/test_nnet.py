@@ -119,7 +119,7 @@ def test_batched_scores_match_plain_convolutions_on_each_utterance(
     torch.manual_seed(0)
     lengths = [10, 0, 31, 1]
     x = np.random.default_rng(0).normal(size=(42, 5)).astype(np.float32)
-    features = Features(*[list("abcd")] * 3, np.cumsum([0, *lengths]), x)
+    features = Features(*[list("abcd")] * 3, [], np.cumsum([0, *lengths]), x)
     network = Tdnn(5, 8, 3, 6).eval()
     found = dict(Hybrid.of(network, Tree.monophone(4, 2), 0.3).emissions(features, "cpu"))
     assert found[1].frames.shape == (0, 6)
@@ -149,7 +149,7 @@ def spoken():
     frames = np.concatenate(utterances).astype(np.int32)
     x = rng.normal(np.eye(12)[frames], 0.5).astype(np.float32)
     frames[: len(utterances[0])] = -1
-    features = Features(*[["x"] * 60] * 3, np.cumsum([0, *map(len, utterances)]), x)
+    features = Features(*[["x"] * 60] * 3, [], np.cumsum([0, *map(len, utterances)]), x)
     return features, make_targets(features, Alignment(frames, contexts, 3), 5, 8)
 
 
@@ -174,7 +174,8 @@ def test_training_learns_repeats_itself_and_keeps_the_best_checkpoint(spoken, de
     curves = []
     common = {"augmentation": 0.2, "seed": 3, "device": device}
     common["report"] = lambda step, steps, **metrics: curves.append(metrics)
-    shape = {"units": 16, "layers": 2, "epochs": 30, "learning_rate": 0.02, "dropout": 0.1}
+    shape = {"units": 16, "layers": 2, "epochs": 30, "dropout": 0.1}
+    shape |= {"initial_lr": 0.02, "final_lr": 0.0}
     model, again = (train_frames(*spoken, **shape, **common) for _ in range(2))
     assert curves[-1]["cross_entropy"] < curves[0]["cross_entropy"] / 2
     if device == "cpu":

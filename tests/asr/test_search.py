@@ -2,13 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from models import random_mixtures, random_phone_graph, table_of
 from oracles import edit_distance, sentences
-from scipy.special import logsumexp
-from scipy.stats import norm
 
 from optuna_asr.asr.decode import word_errors
-from optuna_asr.asr.gmm.mixtures import Mixtures
-from optuna_asr.asr.graph.phone_graph import PhoneGraph
 from optuna_asr.asr.lattice.emissions import Emissions
 from optuna_asr.asr.lattice.search import BeamSearch
 from optuna_asr.asr.lattice.topology import ONSET_AND_REST, THREE_STATES
@@ -16,26 +13,11 @@ from optuna_asr.asr.lattice.topology import ONSET_AND_REST, THREE_STATES
 PDFS = 5
 
 
-def random_graph(rng):
-    """Four states, two phones out of each, and epsilons that lead against the numbering."""
-    source = np.array([0, 0, 1, 1, 2, 2, 3, 3, 3, 2, 3])
-    return PhoneGraph.from_arcs(
-        3,
-        np.array([0.5, np.inf, 0, np.inf]),
-        np.zeros((4, 3)),
-        source=source,
-        target=np.append(rng.integers(0, 4, 8), [2, 1, 1]),
-        label=np.append(rng.integers(1, 4, 8), [0, 0, 0]),
-        word=rng.integers(0, 4, 11),
-        cost=rng.uniform(-0.3, 2, 11),
-    )
-
-
 @pytest.mark.parametrize("seed", range(10))
 @pytest.mark.parametrize(("topology", "frames"), [(THREE_STATES, 9), (ONSET_AND_REST, 4)])
 def test_finds_the_best_of_all_paths(seed, topology, frames):
     rng = np.random.default_rng(seed)
-    graph, pdfs = random_graph(rng), rng.integers(0, PDFS, (4, topology.states))
+    graph, pdfs = random_phone_graph(rng), rng.integers(0, PDFS, (4, topology.states))
     scores = rng.normal(0, 3, (frames, PDFS)).astype(np.float32)
     every = list(sentences(graph, pdfs, topology, scores))
     search = BeamSearch(pdfs, topology, 0.4)
@@ -55,7 +37,7 @@ def test_finds_the_best_of_all_paths(seed, topology, frames):
 def test_reweighting_a_lattice_matches_searching_again(seed):
     # Five frames hold one phone of three states, so no competing start time is ever dropped.
     rng = np.random.default_rng(seed)
-    graph, pdfs = random_graph(rng), rng.integers(0, PDFS, (4, 3))
+    graph, pdfs = random_phone_graph(rng), rng.integers(0, PDFS, (4, 3))
     scores = rng.normal(0, 3, (5, PDFS)).astype(np.float32)
     every = list(sentences(graph, pdfs, THREE_STATES, scores))
     lattice = BeamSearch(pdfs, THREE_STATES, 0.4)(graph, Emissions(scores), 1000.0, 1000.0)
@@ -66,13 +48,9 @@ def test_reweighting_a_lattice_matches_searching_again(seed):
 
 def test_mixtures_scored_on_demand_match_their_densities():
     rng = np.random.default_rng(0)
-    graph, pdfs = random_graph(rng), rng.integers(0, PDFS, (4, 3))
-    offsets = np.array([0, 1, 4, 6, 7, 12], np.int32)
-    mixtures = Mixtures(offsets, rng.random(12), rng.normal(size=(12, 9)), 1 + rng.random((12, 9)))
-    x = rng.normal(size=(103, 9)).astype(np.float32)
-    parts = norm.logpdf(x[:, None], mixtures.means, mixtures.variances**0.5).sum(2)
-    parts += np.log(mixtures.weights)
-    table = np.column_stack([logsumexp(p, 1) for p in np.split(parts, offsets[1:-1], 1)])
+    graph, pdfs = random_phone_graph(rng), rng.integers(0, PDFS, (4, 3))
+    mixtures, x = random_mixtures(rng, [1, 3, 2, 1, 5], 9), rng.normal(size=(103, 9)).astype("f4")
+    table = table_of(mixtures, x)
     search = BeamSearch(pdfs, THREE_STATES, 0.4)
     lazy = search(graph, mixtures.emissions(x), 30.0)
     dense = search(graph, Emissions(table.astype(np.float32)), 30.0)
@@ -80,9 +58,22 @@ def test_mixtures_scored_on_demand_match_their_densities():
     np.testing.assert_allclose(lazy.acoustic_cost, dense.acoustic_cost, atol=2e-3)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_looking_ahead_changes_no_result_inside_a_wide_beam(seed):
+    rng = np.random.default_rng(seed)
+    mixtures, x = random_mixtures(rng, [2] * 9, 3), rng.normal(size=(70, 3)).astype("f4")
+    graph, pdfs = random_phone_graph(rng), np.r_[0:3, 0:9].reshape(4, 3)
+    plain = BeamSearch(pdfs, THREE_STATES, 0.4)
+    ahead = BeamSearch(pdfs, THREE_STATES, 0.4, 1 + np.arange(9) // 3)
+    wanted = plain(graph, Emissions(table_of(mixtures, x).astype("f4")), 1000.0)
+    found = ahead(graph, mixtures.emissions(x), 1000.0)
+    np.testing.assert_array_equal(found.edges, wanted.edges)
+    np.testing.assert_allclose(found.acoustic_cost, wanted.acoustic_cost, atol=2e-3)
+
+
 def test_the_longest_utterance_outgrows_the_buffers_and_keeps_its_frame_numbers():
     rng = np.random.default_rng(0)
-    graph, pdfs = random_graph(rng), rng.integers(0, PDFS, (4, 3))
+    graph, pdfs = random_phone_graph(rng), rng.integers(0, PDFS, (4, 3))
     scores = rng.normal(0, 3, (60_000, PDFS)).astype(np.float32)
     lattice = BeamSearch(pdfs, THREE_STATES, 0.4)(graph, Emissions(scores), 20.0, max_active=4)
     path = lattice.best_path(0.4)
@@ -97,7 +88,7 @@ def test_the_longest_utterance_outgrows_the_buffers_and_keeps_its_frame_numbers(
 def test_too_few_frames_for_a_phone_give_an_empty_path(frames):
     rng = np.random.default_rng(0)
     search = BeamSearch(rng.integers(0, PDFS, (4, 3)), THREE_STATES, 0.4)
-    lattice = search(random_graph(rng), Emissions(np.zeros((frames, PDFS), np.float32)), 10.0)
+    lattice = search(random_phone_graph(rng), Emissions(np.zeros((frames, PDFS), np.float32)), 10.0)
     assert not lattice.label[lattice.best_path(0.4)].any()
 
 

@@ -11,6 +11,7 @@ import time
 import urllib.request
 from pathlib import Path
 
+import numpy as np
 import pytest
 from corpora import write_corpus
 from oracles import edit_distance
@@ -75,11 +76,50 @@ def test_the_example_recipe_adapts_to_speakers(tuned):
     assert adapted["dev"]["wer"] < 0.8 * cli.json("run", "rm-ml")["dev"]["wer"]
 
 
-@pytest.mark.parametrize("recipe", ["rm-ml", "mgb-ng"])
+@pytest.mark.parametrize("recipe", ["rm-ml", "rm-nn", "wsj-dt", "mgb-ng"])
 def test_every_recipe_runs_on_half_a_minute_of_audio(cli, recipe):
     result = cli.json("run", recipe, "--corpus", write_corpus(cli.folder / "beep"))
     assert result["test"]["words"] == 24
     assert result["test"]["errors"] <= 2
+
+
+def test_reverb_scores_each_simulated_condition(cli):
+    result = cli.json(
+        "tune", "reverb", "--corpus", write_corpus(cli.folder / "beep"), "--trials", 2
+    )
+    test = result["best"]["test"]
+    assert result["corpus"] == "beep-simulated-rooms"
+    assert [part["words"] for part in test["conditions"].values()] == [24] * 6
+    assert sum(part["errors"] for part in test["conditions"].values()) == test["errors"] < 30
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "states=140",
+        "gaussians=700",
+        "ubm_gaussians=9",
+        "boost=0.3",
+        "i_smoothing=30",
+        "learning_rate=0.01",
+    ],
+)
+def test_each_parameter_of_wsj_dt_changes_the_model(tuned, setting):
+    def means(*args):
+        return np.load(Path(cli.json("run", "wsj-dt", *args)["model"], "value.mixtures.means.npy"))
+
+    cli, _ = tuned
+    before, after = means(), means("--set", setting)
+    assert before.shape != after.shape or np.abs(before - after).max() > 0.005
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("recipes/*/study.toml")), ids=lambda p: p.parent.name
+)
+def test_each_study_file_starts_a_study(cli, path):
+    corpus = write_corpus(cli.folder / "beep")
+    result = cli.json("tune", path, "--corpus", corpus, "--trials", 1)
+    assert (result["study"].startswith(path.parent.name), result["trials"]["complete"]) == (True, 1)
 
 
 @contextlib.contextmanager

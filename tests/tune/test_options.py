@@ -22,7 +22,7 @@ PARAMETERS = {
 
 
 def applied(settings=(), ranges=()):
-    return override(PARAMETERS, assignments(settings, ranges, PARAMETERS))
+    return override(PARAMETERS, assignments(PARAMETERS, set=settings, space=ranges))
 
 
 @pytest.mark.parametrize(
@@ -82,6 +82,11 @@ def test_durations(text, seconds):
         ("tune mgb-ng --space dropout=0:0.5:log", "must begin above 0"),
         ("tune rm-ml --space states=3:9 --set states=4", "already given by --set"),
         ("tune rm-ml --set states=200 --set gaussians=900", "No parameter is left to search"),
+        ("tune rm-ml --start states=99999", "not between 1 and 50000"),
+        ("tune rm-ml --start states=9000", "it is outside the range 100:300:log"),
+        ("tune rm-ml --start beam=9", "it is not searched"),
+        ("tune missing.toml", "missing.toml: No such file"),
+        ("tune reverb --rirs nowhere", "--rirs nowhere: no such folder"),
         ("tune rm-ml --sampler cmaes", "Did you mean 'cma-es'?"),
         ("tune rm-ml --budget soon", "--budget soon: expected a time"),
         ("tune rm-ml --trial-limit 0", "--trial-limit 0: expected a time above zero"),

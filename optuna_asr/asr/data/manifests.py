@@ -11,37 +11,43 @@ from lhotse import AudioSource, CutSet, Fbank, FbankConfig, MonoCut, Recording, 
 from lhotse.audio import AudioLoadingError, DurationMismatchError, audio_backend
 from lhotse.utils import compute_num_frames_from_samples
 
-from optuna_asr.asr.data.features import FILTERS, MAX_SECONDS, Features, new_frames
+from optuna_asr.asr.data.features import (
+    FILTERS,
+    MAX_SECONDS,
+    RATE,
+    Features,
+    new_frames,
+    speaker_mean,
+)
 from optuna_asr.asr.data.layouts import Utterance
 from optuna_asr.asr.data.text import unreadable
 from optuna_asr.errors import InputError
 
-RATE = 16_000
 _SHORTEST = 400  # samples: one analysis window
 
 
 def write_manifest(utterances: Sequence[Utterance], path: Path) -> float:
     """Check the audio and write one cut an utterance. Return their total duration in seconds."""
-    recordings = {audio: _recording(audio) for audio in dict.fromkeys(u.audio for u in utterances)}
+    recordings = {audio: recording(audio) for audio in dict.fromkeys(u.audio for u in utterances)}
     total = 0.0
     with CutSet.open_writer(path) as writer:
         for u in utterances:
-            recording = recordings[u.audio]
-            seconds = recording.duration - u.start if u.duration is None else u.duration
+            audio = recordings[u.audio]
+            seconds = audio.duration - u.start if u.duration is None else u.duration
             if seconds > MAX_SECONDS:
                 raise InputError(
                     f"{u.audio}: an utterance lasts {seconds:.0f} s, and the limit is "
                     f"{MAX_SECONDS} s. Cut it into segments."
                 )
             text = SupervisionSegment(
-                u.id, recording.id, 0, seconds, text=" ".join(u.words), speaker=u.speaker
+                u.id, audio.id, 0, seconds, text=" ".join(u.words), speaker=u.speaker
             )
-            writer.write(MonoCut(u.id, u.start, seconds, 0, [text], recording=recording))
+            writer.write(MonoCut(u.id, u.start, seconds, 0, [text], recording=audio))
             total += seconds
     return total
 
 
-def _recording(path: str) -> Recording:
+def recording(path: str) -> Recording:
     try:
         with soundfile.SoundFile(path) as file:
             rate, samples, channels = file.samplerate, file.frames, list(range(file.channels))
@@ -65,17 +71,20 @@ def _truncated(file: soundfile.SoundFile) -> bool:
 def filterbanks(manifest: Path, folder: Path) -> Features:
     """Stream a manifest's log-mel frames into ``folder``, less each speaker's mean."""
     cuts = CutSet.from_jsonl_lazy(manifest)
-    ids, speakers, texts, lengths = [], [], [], [0]
+    ids, speakers, texts, conditions, lengths = [], [], [], [], [0]
     for cut in cuts:
         samples = round(cut.duration * RATE)
         ids.append(cut.id)
         speakers.append(cut.supervisions[0].speaker)
         texts.append(cut.supervisions[0].text)
+        if cut.has_custom("condition"):
+            conditions.append(cut.condition)
         lengths.append(
             compute_num_frames_from_samples(samples, 0.01, RATE) * (samples >= _SHORTEST)
         )
     offsets = np.cumsum(lengths)
-    features = Features(ids, speakers, texts, offsets, new_frames(folder, offsets[-1], FILTERS))
+    matrix = new_frames(folder, offsets[-1], FILTERS)
+    features = Features(ids, speakers, texts, conditions, offsets, matrix)
 
     extractor = Fbank(FbankConfig(num_filters=FILTERS))
     with audio_backend("LibsndfileBackend"):  # the others may start programs through a shell
@@ -84,7 +93,7 @@ def filterbanks(manifest: Path, folder: Path) -> Features:
                 frames[:] = extractor.extract(_samples(cut), RATE)
     for speaker in features.by_speaker():
         utterances = [features[i] for i in speaker]
-        mean = sum(x.sum(0, dtype=np.float64) for x in utterances) / sum(map(len, utterances))
+        mean = speaker_mean(utterances)
         for frames in utterances:
             frames -= mean
     return features

@@ -21,14 +21,14 @@ def words_of(text: str) -> tuple[str, ...]:
     return tuple(word for word in normalise(text).split() if word not in MARKERS)
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Yield the number and stripped text of each non-blank line of a UTF-8 or ``.gz`` file."""
+def read_lines(path: Path, strip: bool = True) -> Iterator[tuple[int, str]]:
+    """Yield the number and text of each non-blank line of a UTF-8 or ``.gz`` file."""
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
             for number, line in enumerate(file, 1):
                 if text := line.strip():
-                    yield number, text
+                    yield number, text if strip else line
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, EOFError, zlib.error) as error:

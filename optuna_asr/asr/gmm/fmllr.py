@@ -9,15 +9,19 @@ from optuna_asr.asr.gmm.mixtures import Mixtures
 from optuna_asr.asr.gmm.transform import best_transforms, weighted_scatters
 
 MIN_FRAMES = 500  # of speech; a speaker with fewer is left as is
+ROUNDS = 3  # for a new speaker
 _MAX_FRAMES = 20_000
-_ROUNDS = 3
 _TOGETHER = 64  # speakers solved in one batch
 
+Transforms = dict[str, np.ndarray]  # by speaker
 
-def adapt(features: Features, mixtures: Mixtures, pdfs: np.ndarray, folder: Path) -> Features:
-    """Transform each speaker's frames to fit ``mixtures``, given each frame's pdf or -1."""
-    speakers = features.by_speaker()
-    transforms: dict[str, np.ndarray] = {}
+
+def estimate(
+    features: Features, mixtures: Mixtures, pdfs: np.ndarray, start: Transforms, rounds: int
+) -> Transforms:
+    """Fit each speaker's frames to ``mixtures``, given each frame's pdf or -1."""
+    speakers, transforms = features.by_speaker(), dict(start)
+    identity = np.eye(features.frames.shape[1], features.frames.shape[1] + 1)
     for first in range(0, len(speakers), _TOGETHER):
         samples = {}
         for utterances in speakers[first : first + _TOGETHER]:
@@ -27,15 +31,19 @@ def adapt(features: Features, mixtures: Mixtures, pdfs: np.ndarray, folder: Path
                 rows = rows[:: len(rows) // _MAX_FRAMES + 1]
                 samples[features.speakers[utterances[0]]] = features.frames[rows], pdfs[rows]
         if samples:
-            transforms.update(
-                zip(samples, _estimate(mixtures, list(samples.values())), strict=True)
-            )
+            found = np.array([start.get(speaker, identity) for speaker in samples])
+            for _ in range(rounds):
+                found = _improve(found, mixtures, list(samples.values()))
+            transforms.update(zip(samples, found, strict=True))
+    return transforms
 
-    def transformed(i: int) -> np.ndarray:
+
+def transformed(features: Features, transforms: Transforms, folder: Path) -> Features:
+    def utterance(i: int) -> np.ndarray:
         w = transforms.get(features.speakers[i])
         return features[i] if w is None else _apply(w, features[i])
 
-    return features.mapped(folder, features.frames.shape[1], transformed)
+    return features.mapped(folder, features.frames.shape[1], utterance)
 
 
 def _apply(w: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -43,19 +51,17 @@ def _apply(w: np.ndarray, x: np.ndarray) -> np.ndarray:
     return x @ w[:, :-1].T + w[:, -1]
 
 
-def _estimate(mixtures: Mixtures, samples: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """Alternate between giving each frame its best Gaussian and fitting the transform to those."""
+def _improve(
+    transforms: np.ndarray, mixtures: Mixtures, samples: list[tuple[np.ndarray, np.ndarray]]
+) -> np.ndarray:
+    """Give each frame its best Gaussian, then fit the transforms to those."""
     precisions = (1 / mixtures.variances).astype(np.float32)
     scaled_means = (mixtures.means / mixtures.variances).astype(np.float32)
-    dim = precisions.shape[1]
-    transforms = np.tile(np.eye(dim, dim + 1), (len(samples), 1, 1))
+    scatters, linear = [], []
+    for w, (x, pdfs) in zip(transforms, samples, strict=True):
+        best = mixtures.likeliest(_apply(w, x), pdfs)
+        extended = np.pad(x, ((0, 0), (0, 1)), constant_values=1)
+        scatters.append(weighted_scatters(extended, precisions[best]))
+        linear.append(scaled_means[best].T @ extended)
     counts = np.array([len(x) for x, _ in samples])
-    for _ in range(_ROUNDS):
-        scatters, linear = [], []
-        for w, (x, pdfs) in zip(transforms, samples, strict=True):
-            best = mixtures.likeliest(_apply(w, x), pdfs)
-            extended = np.pad(x, ((0, 0), (0, 1)), constant_values=1)
-            scatters.append(weighted_scatters(extended, precisions[best]))
-            linear.append(scaled_means[best].T @ extended)
-        transforms = best_transforms(transforms, np.array(scatters), np.array(linear), counts)
-    return transforms
+    return best_transforms(transforms, np.array(scatters), np.array(linear), counts)

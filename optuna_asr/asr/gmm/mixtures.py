@@ -8,15 +8,25 @@ from typing import Self
 import numpy as np
 
 from optuna_asr.asr.gmm.tree import moments
-from optuna_asr.asr.kernel import FloatRows, Ints, OutDoubleRows, OutFloats, OutInts, kernel
+from optuna_asr.asr.kernel import (
+    FloatRows,
+    Floats,
+    Ints,
+    OutDoubleRows,
+    OutFloatRows,
+    OutFloats,
+    OutInts,
+    kernel,
+)
 from optuna_asr.asr.lanes import LANES, exp_of_negative, load, splat, store, total
 from optuna_asr.asr.lattice.emissions import Emissions
 
 FRAMES_PER_GAUSSIAN = 20  # fewer, and a pdf is split no further
 _DROP_BELOW = 3.0  # frames
-_PRIOR_FRAMES = 10.0  # weight of the pdf's own variance in each Gaussian's
+_PRIOR_FRAMES = 3.0  # weight of the pdf's own variance in each Gaussian's
 _VARIANCE_FLOOR = 0.01  # of the data's variance
 _NEGLIGIBLE = 1e-3  # a posterior that is not worth accumulating
+_UNWEIGHTED, _NO_STATS, _NO_ROWS = np.empty(0, "f4"), np.empty((0, 0)), np.empty((0, 0), "f4")
 
 
 @dataclass(frozen=True)
@@ -44,41 +54,58 @@ class Mixtures:
         constant = np.log(self.weights) - 0.5 * (
             np.log(2 * np.pi * self.variances) + self.means * scaled
         ).sum(1)
-        return _padded(scaled, -0.5 / self.variances, constant)
+        rows = np.column_stack([scaled, -0.5 / self.variances, constant]).astype(np.float32)
+        return np.pad(rows, ((0, 0), (0, -rows.shape[1] % LANES)))
 
     def emissions(self, frames: np.ndarray) -> Emissions:
-        return Emissions(_padded(frames, frames * frames, 1.0), self._linear, self.offsets)
+        terms = np.hstack([frames, frames * frames, np.ones((len(frames), 1))], dtype=np.float32)
+        return Emissions(terms, self._linear, self.offsets)
 
-    def accumulate(self, frames: np.ndarray, pdfs: np.ndarray) -> tuple[np.ndarray, float]:
+    def accumulate(
+        self, frames: np.ndarray, pdfs: np.ndarray, weights: np.ndarray = _UNWEIGHTED
+    ) -> tuple[np.ndarray, float]:
         """Return each Gaussian's expected sums of (x, x², 1), and the mean log-likelihood.
 
         Frame ``t`` belongs to ``pdfs[t]``, or to none if that is negative.
         """
-        stats, likelihood, _ = self._pass(frames, pdfs)
+        stats = np.zeros(self._linear.shape)
+        likelihood, _ = self._pass(frames, pdfs, weights, stats=stats)
         stats = stats[:, : 2 * frames.shape[1] + 1]
         return stats, likelihood / max(stats[:, -1].sum(), 1.0)
 
     def likeliest(self, frames: np.ndarray, pdfs: np.ndarray) -> np.ndarray:
         """Return, for each frame, the Gaussian of its pdf that fits it best."""
-        return self._pass(frames, pdfs)[2]
+        return self._pass(frames, pdfs)[1]
 
-    def _pass(self, frames: np.ndarray, pdfs: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-        stats, best = np.zeros(self._linear.shape), np.empty(len(frames), np.int32)
-        room = np.zeros(len(stats[0]), np.float32), np.zeros(len(stats) + LANES, np.float32)
-        return (
-            stats,
-            _accumulate(
-                frames,
-                pdfs,
-                self._linear,
-                self.offsets,
-                *room,
-                np.empty(len(stats), np.int32),
-                stats,
-                best,
-            ),
-            best,
-        )
+    def two_likeliest(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each frame's two best Gaussians of any pdf, and their weighted log densities."""
+        terms = self.emissions(frames).frames
+        scores, rows = terms @ self._linear[:, : terms.shape[1]].T, np.arange(len(frames))
+        best, values = np.empty((len(frames), 2), np.int32), np.empty((len(frames), 2), np.float32)
+        for k in range(2):
+            best[:, k] = scores.argmax(1)
+            values[:, k], scores[rows, best[:, k]] = scores[rows, best[:, k]], -np.inf
+        return best, values
+
+    def slopes(self, frames: np.ndarray, pdfs: np.ndarray) -> np.ndarray:
+        """Return the gradient of each frame's log-likelihood under its pdf, in that frame."""
+        expected, dim = np.zeros((len(frames), self._linear.shape[1]), np.float32), frames.shape[1]
+        self._pass(frames, pdfs, expected=expected)
+        return expected[:, :dim] + 2 * frames * expected[:, dim : 2 * dim]
+
+    def _pass(
+        self,
+        frames: np.ndarray,
+        pdfs: np.ndarray,
+        weights: np.ndarray = _UNWEIGHTED,
+        stats: np.ndarray = _NO_STATS,
+        expected: np.ndarray = _NO_ROWS,
+    ) -> tuple[float, np.ndarray]:
+        count, width = self._linear.shape
+        room = np.zeros(width, "f4"), np.zeros(count + LANES, "f4"), np.empty(count, np.int32)
+        best = np.empty(len(frames), np.int32)
+        model = self._linear, self.offsets
+        return _accumulate(frames, pdfs, weights, *model, *room, stats, expected, best), best
 
     def update(self, stats: np.ndarray) -> tuple["Mixtures", np.ndarray]:
         """Return the re-estimated mixtures, and how many frames each pdf had.
@@ -133,25 +160,25 @@ def _offsets(pdf_of: np.ndarray) -> np.ndarray:
     return np.append(0, np.cumsum(np.bincount(pdf_of))).astype(np.int32)
 
 
-def _padded(first: np.ndarray, second: np.ndarray, last: np.ndarray | float) -> np.ndarray:
-    dim = first.shape[1]
-    rows = np.zeros((len(first), math.ceil((2 * dim + 1) / LANES) * LANES), np.float32)
-    rows[:, :dim], rows[:, dim : 2 * dim], rows[:, 2 * dim] = first, second, last
-    return rows
-
-
 @kernel
 def _accumulate(
     frames: FloatRows,
     pdfs: Ints,
+    weights: Floats,
     linear: FloatRows,
     offsets: Ints,
     x: OutFloats,
     parts: OutFloats,
     chosen: OutInts,
     stats: OutDoubleRows,
+    expected: OutFloatRows,
     best: OutInts,
 ) -> float:
+    """Share each frame among its pdf's Gaussians, and return the total log-likelihood.
+
+    Unless they are empty, ``stats`` sums the frames by Gaussian and ``expected`` sums the rows of
+    ``linear`` by frame.
+    """
     dim = frames.shape[1]
     x[2 * dim] = 1
     likelihood = 0.0
@@ -176,10 +203,14 @@ def _accumulate(
             parts[n], chosen[n] = parts[k], first + k
             summed += parts[n] if parts[n] > _NEGLIGIBLE else np.float32(0)
             n += parts[n] > _NEGLIGIBLE
-        likelihood += np.float64(top) + math.log(summed)
+        weight = weights[t] if len(weights) else np.float32(1)
+        likelihood += weight * (np.float64(top) + math.log(summed))
         best[t] = first + winner
-        for k in range(n):
-            g, posterior = np.uintp(chosen[k]), np.float64(parts[k] / summed)
+        for k in range(n if len(stats) else 0):
+            g, posterior = np.uintp(chosen[k]), np.float64(weight * parts[k] / summed)
             for j in range(len(x)):
                 stats[g, j] += posterior * x[j]
+        for k in range(n if len(expected) else 0):
+            for j in range(len(x)):
+                expected[t, j] += parts[k] / summed * linear[np.uintp(chosen[k]), j]
     return likelihood

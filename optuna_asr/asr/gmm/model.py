@@ -18,7 +18,7 @@ from optuna_asr.asr.lattice.search import BeamSearch
 from optuna_asr.asr.lattice.topology import THREE_STATES, Topology
 
 _BEAMS = (12.0, 48.0, 200.0)  # each tried if the last reached no final state
-_BLIND_BEAM, _BLIND_ACTIVE = 10.0, 2000
+_BLIND_BEAM, _BLIND_ACTIVE = 12.0, 2000
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,11 @@ class GmmHmm:
 
     def emissions(self, features: Features, device: str) -> Iterator[tuple[int, Emissions]]:
         return ((i, self.mixtures.emissions(features[i])) for i in range(len(features)))
+
+    def search(self, contexts: np.ndarray, look_ahead: bool = False) -> BeamSearch:
+        """Return a search over graphs whose labels index ``contexts``."""
+        phones = self.tree.pdf_phones if look_ahead else None
+        return BeamSearch(self.tree.pdfs(contexts), self.topology, self.acoustic_scale, phones)
 
 
 @dataclass(frozen=True)
@@ -58,25 +63,38 @@ class Alignment:
         return spoken[self.frames[features.offsets[spoken]] >= 0]
 
 
+def transcript_lattices(
+    model: GmmHmm,
+    features: Features,
+    graphs: TranscriptGraphs,
+    subset: np.ndarray | None = None,
+    lattice_beam: float = 0.0,
+) -> Iterator[tuple[int, Emissions, Lattice]]:
+    """Search the transcript of each utterance in ``subset`` (default: all)."""
+    search = model.search(graphs.contexts)
+    for i in range(len(features)) if subset is None else subset:
+        graph, emissions = graphs[i], model.mixtures.emissions(features[i])
+        for beam in _BEAMS:
+            lattice = search(graph, emissions, beam, lattice_beam)
+            if lattice.complete:
+                break
+        yield i, emissions, lattice
+
+
 def align(
     model: GmmHmm, features: Features, graphs: TranscriptGraphs, subset: np.ndarray | None = None
 ) -> Alignment:
     """Find the best path through the transcript of each utterance in ``subset`` (default: all)."""
-    search = BeamSearch(model.tree.pdfs(graphs.contexts), model.topology, model.acoustic_scale)
     frames = np.full(len(features.frames), -1, np.int32)
-    for i in range(len(features)) if subset is None else subset:
-        graph, emissions = graphs[i], model.mixtures.emissions(features[i])
-        for beam in _BEAMS:
-            lattice = search(graph, emissions, beam)
-            if lattice.complete:
-                _mark(frames[features.rows(i)], lattice)
-                break
+    for i, _, lattice in transcript_lattices(model, features, graphs, subset):
+        if lattice.complete:
+            _mark(frames[features.rows(i)], lattice)
     return Alignment(frames, graphs.contexts, model.topology.states)
 
 
 def align_blind(model: GmmHmm, features: Features, graph: PhoneGraph) -> Alignment:
     """Align each utterance to the words that ``model`` recognises. No transcript is read."""
-    search = BeamSearch(model.tree.pdfs(graph.contexts), model.topology, model.acoustic_scale)
+    search = model.search(graph.contexts, look_ahead=True)
     frames = np.full(len(features.frames), -1, np.int32)
     for i, emissions in model.emissions(features, "cpu"):
         _mark(

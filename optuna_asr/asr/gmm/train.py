@@ -1,6 +1,6 @@
 """Viterbi training of monophones from a flat start, and of tied triphones from an alignment."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from optuna_asr.asr.progress import Report
 from optuna_asr.errors import InputError
 
 MONOPHONE_FRAMES = 360_000  # an hour: more does not improve so small a model
+_PASSES, _REALIGNMENTS = 26, (4, 11, 20)
 
 
 def train_monophones(
@@ -34,11 +35,13 @@ def train_monophones(
         if len(chain) <= (length := len(features[i])):
             pdfs[features.rows(i)] = chain[np.arange(length) * len(chain) // length]
 
-    def realign(model: GmmHmm) -> Alignment:
-        return align(model, features, graphs, subset)
+    def data(i: int, model: GmmHmm) -> tuple[np.ndarray, np.ndarray]:
+        nonlocal pdfs
+        if i in (*range(1, 11), 12, 14, 16, 18):
+            pdfs = align(model, features, graphs, subset).pdfs(tree)
+        return features.frames, pdfs
 
-    realignments = (*range(1, 11), 12, 14, 16, 18)
-    return _train(tree, features, pdfs, 1000, 20, realign, realignments, 0, report)
+    return _train(tree, features.frames.shape[1], data, 1000, 20, 0, report)
 
 
 def tie_states(features: Features, alignment: Alignment, phones: int, leaves: int) -> Tree:
@@ -57,35 +60,44 @@ def train_triphones(
     gaussians: int,
     seed: int,
     report: Report,
+    adapt: Callable[[int, GmmHmm, Alignment], Features] | None = None,
 ) -> GmmHmm:
-    def realign(model: GmmHmm) -> Alignment:
-        return align(model, features, graphs)
-
+    """If given, ``adapt`` returns the features for each pass."""
     pdfs = alignment.pdfs(tree)
-    return _train(tree, features, pdfs, gaussians, 26, realign, (4, 11, 20), seed, report)
+
+    def data(i: int, model: GmmHmm) -> tuple[np.ndarray, np.ndarray]:
+        nonlocal features, alignment, pdfs
+        if i in _REALIGNMENTS:
+            alignment = align(model, features, graphs)
+            pdfs = alignment.pdfs(tree)
+        if adapt:
+            features = adapt(i, model, alignment)
+        return features.frames, pdfs
+
+    return _train(tree, features.frames.shape[1], data, gaussians, _PASSES, seed, report)
 
 
 def _train(
     tree: Tree,
-    features: Features,
-    pdfs: np.ndarray,
+    dim: int,
+    data: Callable[[int, GmmHmm], tuple[np.ndarray, np.ndarray]],
     gaussians: int,
     iterations: int,
-    realign: Callable[[GmmHmm], Alignment],
-    realignments: Container[int],
     seed: int,
     report: Report,
 ) -> GmmHmm:
-    """Run EM from one Gaussian a pdf, adding more over the first three quarters of the passes."""
+    """Run EM from one Gaussian a pdf, adding more over the first three quarters of the passes.
+
+    ``data`` returns the frames and their pdfs for a pass, given the model so far.
+    """
     rng = np.random.default_rng(seed)
-    mixtures = Mixtures.standard(len(tree), features.frames.shape[1])
+    mixtures = Mixtures.standard(len(tree), dim)
     growing = 3 * iterations // 4
     for i in range(iterations + 1):
-        if i in realignments:
-            pdfs = realign(GmmHmm(tree, mixtures)).pdfs(tree)
+        frames, pdfs = data(i, GmmHmm(tree, mixtures))
         if (pdfs < 0).all():
             raise InputError("No training utterance is long enough for its transcript.")
-        stats, likelihood = mixtures.accumulate(features.frames, pdfs)
+        stats, likelihood = mixtures.accumulate(frames, pdfs)
         mixtures, occupancy = mixtures.update(stats)
         if i:
             report(i, log_likelihood=likelihood, gaussians=len(stats))

@@ -7,11 +7,11 @@ written here.
 import math
 import re
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import takewhile
 from pathlib import Path
 
-from optuna_asr.asr.data.text import normalise, read_lines
+from optuna_asr.asr.data.text import UNKNOWN, normalise, read_lines
 from optuna_asr.errors import InputError
 
 Gram = tuple[str, ...]
@@ -38,6 +38,22 @@ def clean_arpa(source: Path, vocabulary: Container[str], target: Path) -> None:
         raise InputError(f"{source} has no 1-gram for {min(missing)}.")
     if len(known) == len(_EDGES):
         raise InputError(f"{source} has no word in common with the lexicon.")
+    _write(orders, target)
+
+
+def write_unigram(texts: Iterable[str], vocabulary: Container[str], target: Path) -> None:
+    """Write the words' shares of ``texts``, with all those outside ``vocabulary`` as one."""
+    counts: Counter[str] = Counter()
+    for text in texts:
+        counts.update(word if word in vocabulary else UNKNOWN for word in text.split())
+        counts["</s>"] += 1
+    total = counts.total()
+    grams: dict[Gram, tuple[float, float]] = {("<s>",): (-99.0, 0.0)}
+    grams |= {(word,): (math.log10(count / total), 0.0) for word, count in counts.items()}
+    _write({1: grams}, target)
+
+
+def _write(orders: dict[int, dict[Gram, tuple[float, float]]], target: Path) -> None:
     with target.open("w", encoding="utf-8", newline="\n") as file:
         file.write("\\data\\\n")
         file.writelines(f"ngram {n}={len(grams)}\n" for n, grams in orders.items())

@@ -46,7 +46,7 @@ def compile_grammar(lexicon: Lexicon, arpa: Path, folder: Path) -> Grammar:
         raise RuntimeError(f"kaldilm failed on {arpa}: {result.stderr[-500:]}")
     transducer, markers = _lexicon_transducer(lexicon, words)
     fst = kaldifst.compose(transducer, kaldifst.StdVectorFst.read(str(path)))
-    kaldifst.determinize_star(fst)
+    kaldifst.determinize_star(fst, use_log=True)  # spreads a word's cost, which helps the beam
     kaldifst.minimize_encoded(fst)
     fst.write(str(path))
     return Grammar(path, words, markers)
@@ -68,7 +68,7 @@ def _lexicon_transducer(
         f"{between} {between} {backoff} {len(words)}",
         f"{between}",
     ]
-    entries = [(i, tuple(p)) for i, w in enumerate(words) if i for p in lexicon.pronunciations[w]]
+    entries = [(i, tuple(p)) for i, w in enumerate(words) if i for p in lexicon.lookup(w)]
     homophones = Counter(units for _, units in entries)
     homophones[SILENCE_UNIT,] += 1
     seen: Counter[tuple[int, ...]] = Counter()

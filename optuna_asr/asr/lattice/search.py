@@ -19,6 +19,7 @@ from optuna_asr.asr.kernel import (
 from optuna_asr.asr.lanes import LANES
 from optuna_asr.asr.lattice.emissions import Emissions, score_block
 from optuna_asr.asr.lattice.lattice import Lattice, pruned_lattice
+from optuna_asr.asr.lattice.lookahead import look_ahead
 from optuna_asr.asr.lattice.topology import Topology
 
 _BINS = 64  # of the histogram that limits the number of active phones
@@ -28,12 +29,24 @@ class BeamSearch:
     """Searches with one acoustic model, keeping its buffers from one utterance to the next.
 
     A path costs ``graph cost - acoustic_scale * log-likelihood``; beams are in those units.
-    ``pdfs[label, state]`` names the frame scores of each HMM state.
+    ``pdfs[label, state]`` names the frame scores of each HMM state. Given each pdf's phone, the
+    search looks ahead, which pays when the graph is so large that most pdfs are scored anyway.
     """
 
-    def __init__(self, pdfs: np.ndarray, topology: Topology, acoustic_scale: float) -> None:
+    def __init__(
+        self,
+        pdfs: np.ndarray,
+        topology: Topology,
+        acoustic_scale: float,
+        pdf_phones: np.ndarray | None = None,
+    ) -> None:
         self._pdfs, self._scale = np.ascontiguousarray(pdfs, np.int32), acoustic_scale
         self._pdf_count = int(pdfs.max()) + 1
+        self._classes = np.zeros(self._pdf_count, np.int32)
+        self._looks_ahead = pdf_phones is not None
+        if pdf_phones is not None:
+            own = self._pdfs[1:]  # label 0 is epsilon
+            self._classes[own] = pdf_phones[own] * topology.states + np.arange(topology.states)
         allowed = np.array([topology.loops, topology.exits])
         self._barred = np.where(allowed, 0, np.inf).astype(np.float32)
         self._allocate(0, 0, 1 << 16)
@@ -57,6 +70,12 @@ class BeamSearch:
         arcs, states, room = len(graph.target), len(graph.final), len(self._nodes)
         if arcs > len(self._slot_of) or states > len(self._node_of):
             self._allocate(arcs, states, room)
+        frames = len(emissions.frames)
+        if self._looks_ahead:
+            blocks, emissions = emissions.all_scores(), Emissions(emissions.frames)
+            ahead = look_ahead(blocks, self._classes, self._barred, frames, self._scale)
+        else:
+            blocks, ahead = emissions.blocks(), np.zeros((frames + 1, 3), np.float32)
         while True:
             nodes, links = _search(
                 graph.start,
@@ -67,8 +86,10 @@ class BeamSearch:
                 graph.cost,
                 self._pdfs,
                 self._barred,
-                len(emissions.frames),
-                emissions.blocks(),
+                self._classes,
+                ahead,
+                frames,
+                blocks,
                 emissions.weights,
                 emissions.offsets,
                 self._scale,
@@ -95,7 +116,7 @@ class BeamSearch:
             self._allocate(arcs, states, room)
         return pruned_lattice(
             graph,
-            len(emissions.frames),
+            frames,
             self._nodes[:nodes],
             self._node_cost[:nodes],
             self._links[:links],
@@ -115,6 +136,8 @@ def _search(
     cost: Floats,
     pdfs: IntRows,
     barred: FloatRows,
+    classes: Ints,
+    ahead: FloatRows,
     frames: int,
     blocks: FloatRows,
     weights: FloatRows,
@@ -187,25 +210,28 @@ def _search(
             for k in range(states):
                 pdf = active[slot, k + 1]
                 if scored[pdf] != block:
-                    score_block(blocks, weights, mixtures, block, pdf, parts, scores)
+                    score_block(blocks, weights, mixtures, block, pdf, parts, scores, pdf)
                     scored[pdf] = block
 
         # Advance the phones under way by one frame, dropping those that left the beam. This is
         # written without branches, which the processor could not predict.
         best, kept = np.inf, 0
+        earlier, now = np.uintp(max(t - 1, 0)), np.uintp(t)
         for slot in range(n_active):
             lowest, before, traced = np.inf, np.inf, 0
+            first = np.uintp(classes[np.uintp(active[slot, 1])])
             for k in range(states):
-                own, pdf = score[slot, k], active[slot, k + 1]
+                own, pdf, kind = score[slot, k], active[slot, k + 1], first + np.uintp(k)
+                own = own if own + ahead[earlier, kind] < cutoff else np.inf
                 total, came = own + barred[0, k], trace[slot, k]
                 came, traced = (
                     (traced if before < total else came),
                     came | (t << (32 + 16 * k & 63)),
                 )
                 total, before = min(total, before), own
-                total = total - scale * scores[np.uintp(pdf), row] if total < cutoff else np.inf
+                total -= scale * scores[np.uintp(pdf), row]
                 score[kept, k], trace[kept, k], active[kept, k + 1] = total, came, pdf
-                lowest = min(lowest, total)
+                lowest = min(lowest, total + ahead[now, kind])
             arc = active[kept, 0] = active[slot, 0]
             slot_of[np.uintp(arc)] = kept
             best = min(best, lowest)
@@ -223,12 +249,13 @@ def _search(
                     break
                 pdf = pdfs[label[arc], 0]
                 if scored[pdf] != block:
-                    score_block(blocks, weights, mixtures, block, pdf, parts, scores)
+                    score_block(blocks, weights, mixtures, block, pdf, parts, scores, pdf)
                     scored[pdf] = block
                 total -= scale * scores[pdf, row]
-                if total > best + beam:
+                outlook = total + ahead[now, np.uintp(classes[pdf])]
+                if outlook > best + beam:
                     continue
-                best = min(best, total)
+                best = min(best, outlook)
                 slot = slot_of[arc]
                 if not (slot < n_active and active[slot, 0] == arc):
                     slot = slot_of[arc] = n_active
@@ -238,7 +265,7 @@ def _search(
                         score[slot, k], active[slot, k + 1] = np.inf, pdfs[label[arc], k]
                         pdf = active[slot, k + 1]
                         if scored[pdf] != block:
-                            score_block(blocks, weights, mixtures, block, pdf, parts, scores)
+                            score_block(blocks, weights, mixtures, block, pdf, parts, scores, pdf)
                             scored[pdf] = block
                 if total < score[slot, 0]:
                     score[slot, 0], trace[slot, 0] = total, node
@@ -250,7 +277,9 @@ def _search(
             for i in range(_BINS):
                 histogram[i] = 0
             for slot in range(n_active):
-                total = min(score[slot, 0], score[slot, 1], score[slot, states - 1])
+                total, first = np.inf, np.uintp(classes[active[slot, 1]])
+                for k in range(states):
+                    total = min(total, score[slot, k] + ahead[now, first + np.uintp(k)])
                 if total < cutoff:
                     histogram[min(int((total - best) / beam * _BINS), _BINS - 1)] += 1
             kept = 0

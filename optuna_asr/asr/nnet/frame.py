@@ -22,14 +22,18 @@ def train_frames(
     units: int,
     layers: int,
     epochs: int,
-    learning_rate: float,
+    initial_lr: float,
+    final_lr: float,
     dropout: float,
     augmentation: float,
     seed: int,
     device: str,
     report: Report,
 ) -> Hybrid:
-    """Train with AdamW on chunks drawn anywhere in the split, each at its own tempo."""
+    """Train with AdamW on chunks drawn anywhere in the split, each at its own tempo.
+
+    The rate rises to ``initial_lr`` over a tenth of the steps, then goes straight to ``final_lr``.
+    """
     rng = np.random.default_rng(seed)
     total = len(features.frames)
     # Larger corpora afford larger batches, which use the hardware better.
@@ -42,13 +46,12 @@ def train_frames(
         torch.manual_seed(seed)  # initial weights and dropout take no generator
         network = _new_network(features, targets, units, layers, dropout).to(device)
         optimizer = torch.optim.AdamW(
-            network.parameters(), learning_rate, (0.9, 0.98), weight_decay=0.1, fused=True
+            network.parameters(), initial_lr, (0.9, 0.98), weight_decay=0.1, fused=True
         )
         losses = []
         for step in range(steps):
-            optimizer.param_groups[0]["lr"] = learning_rate * min(
-                (step + 1) / (0.1 * steps), (steps - step) / (0.9 * steps)
-            )
+            rate = np.interp((step + 0.5) / steps, [0, 0.1, 1], [0, initial_lr, final_lr])
+            optimizer.param_groups[0]["lr"] = float(rate)
             tempo = 1 + augmentation * rng.uniform(-0.15, 0.15, (chunks, 1))
             rows = (rng.uniform(0, total, (chunks, 1)) + tempo * window).astype(np.int64) % total
             frames = distort(torch.from_numpy(features.frames[rows]).to(device), augmentation, rng)

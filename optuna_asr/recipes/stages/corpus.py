@@ -1,5 +1,6 @@
 """Opening a corpus: everything about it that can be checked before any training."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -38,6 +39,7 @@ class Corpus:
     """What a recipe's ``corpus`` argument receives."""
 
     name: str
+    key: str
     train: Split
     dev: Split
     test: Split
@@ -46,12 +48,10 @@ class Corpus:
     summary: str
     preload: ClassVar[tuple[str, ...]] = ("optuna_asr.recipes.stages.preload",)
 
-    @property
-    def key(self) -> str:
-        return digest(self.train, self.dev, self.test, self.lexicon, self.lm)
-
     @classmethod
     def open(cls, options: CorpusOptions, store: Store) -> Self:
+        if options.rirs:
+            raise InputError("--rirs has no effect on this recipe. It is for reverb.")
         if store.device != "cpu":
             from optuna_asr.asr.nnet.device import check_device
 
@@ -84,20 +84,23 @@ class Corpus:
             f"Corpus {name}{' (synthetic speech)' * (root == DEMO)}: {sizes}; "
             f"{len(vocabulary)} words, {unknown:.1%} of dev outside them"
         )
-        return cls(
-            name, parts["train"], parts["dev"], parts["test"], lang.lexicon, lang.lm, summary
-        )
+        content = parts["train"], parts["dev"], parts["test"], lang.lexicon, lang.lm
+        return cls(name, digest(*content), *content, summary)
 
 
 def _locate(name: str) -> Path:
     if name == "an4" and not Path("an4/etc").is_dir():
         return download.fetch(download.AN4)
-    return DEMO if name == "demo" else Path(name).expanduser()
+    return DEMO if name == "demo" else Path(os.path.expanduser(name))  # noqa: PTH111
 
 
 def _given(path: Path | None, option: str, root: Path) -> File:
     if path is None:
         raise InputError(f"{root} brings no file for {option}. Pass one.")
+    return input_file(path)
+
+
+def input_file(path: Path) -> File:
     try:
         return File.of(path)
     except OSError as error:

@@ -2,6 +2,7 @@
 
 from optuna_asr.asr.data import features as engine
 from optuna_asr.asr.data.features import Features
+from optuna_asr.asr.graph.arpa import write_unigram
 from optuna_asr.asr.graph.compile import Grammar, compile_grammar, expand_context
 from optuna_asr.asr.graph.lexicon import Lexicon, read_lexicon
 from optuna_asr.asr.graph.phone_graph import PhoneGraph
@@ -35,6 +36,13 @@ def transcripts(features: Features, lexicon: Lexicon) -> TranscriptGraphs:
 @stage
 def grammar(lexicon: Lexicon, lm: File) -> Grammar:
     return compile_grammar(lexicon, lm.path, workdir())
+
+
+@stage
+def training_grammar(features: Features, lexicon: Lexicon) -> Grammar:
+    """A unigram of the transcripts: weak enough to let the acoustic model make mistakes."""
+    write_unigram(features.texts, lexicon.pronunciations, arpa := workdir() / "unigram.arpa")
+    return compile_grammar(lexicon, arpa, workdir())
 
 
 @stage

@@ -5,6 +5,7 @@ from optuna_asr.asr.gmm import fmllr as adaptation
 from optuna_asr.asr.gmm import model as alignments
 from optuna_asr.asr.gmm.lda import Projection, estimate_projection
 from optuna_asr.asr.gmm.model import Alignment, GmmHmm
+from optuna_asr.asr.gmm.sat import AdaptedGmm, train_adapted
 from optuna_asr.asr.gmm.train import tie_states, train_monophones, train_triphones
 from optuna_asr.asr.graph.lexicon import Lexicon
 from optuna_asr.asr.graph.phone_graph import PhoneGraph
@@ -57,4 +58,26 @@ def project(cepstra: Features, projection: Projection) -> Features:
 
 @stage
 def fmllr(features: Features, model: GmmHmm, alignment: Alignment) -> Features:
-    return adaptation.adapt(features, model.mixtures, alignment.speech_pdfs(model.tree), workdir())
+    pdfs = alignment.speech_pdfs(model.tree)
+    transforms = adaptation.estimate(features, model.mixtures, pdfs, {}, adaptation.ROUNDS)
+    return adaptation.transformed(features, transforms, workdir())
+
+
+@stage
+def speaker_adaptive(
+    features: Features,
+    transcripts: TranscriptGraphs,
+    lexicon: Lexicon,
+    alignment: Alignment,
+    states: int,
+    gaussians: int,
+    seed: int,
+) -> AdaptedGmm:
+    sizes = len(lexicon.phones), states, gaussians
+    return train_adapted(features, transcripts, alignment, *sizes, seed, workdir(), report)
+
+
+@stage
+def training_fmllr(features: Features, model: AdaptedGmm) -> Features:
+    transforms = dict(zip(model.speakers, model.transforms, strict=True))
+    return adaptation.transformed(features, transforms, workdir())

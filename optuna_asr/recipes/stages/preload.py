@@ -4,7 +4,7 @@ No trial then pays for importing Lhotse or for compiling a kernel.
 """
 
 import optuna_asr.asr.data.manifests
-import optuna_asr.recipes.stages.gmm  # noqa: F401
+import optuna_asr.recipes.systems  # noqa: F401
 from optuna_asr.asr.kernel import compile_all
 
 compile_all()

@@ -22,4 +22,8 @@ def score(
     with (workdir() / "hypotheses.txt").open("w", encoding="utf-8") as file:
         for line in zip(features.ids, result.hypotheses, strict=True):
             print(*line, file=file)
-    return Score(int(result.errors.sum()), result.words, vars(result.weights))
+    conditions: dict[str, list[int]] = {}
+    for i, name in enumerate(features.conditions):
+        errors, words = conditions.get(name, (0, 0))
+        conditions[name] = [errors + int(result.errors[i]), words + len(features.texts[i].split())]
+    return Score(int(result.errors.sum()), result.words, vars(result.weights), conditions)
