@@ -26,6 +26,18 @@ _FINE_CELL = 0.02
 _HOPELESS = math.log(0.2)
 
 
+def _thrift(history: History) -> float:
+    """Return 1, or down to 0 if nearly every costlier trial has been a better one.
+
+    Cheap, short steps then only crawl towards the costly end. The measure is Kendall's τ between
+    cost and merit over the latest results, shrunk while they are few.
+    """
+    rows = np.flatnonzero(np.isfinite(history.losses))[-100:]
+    losses, costs, n = history.losses[rows], history.costs[rows], len(rows)
+    agreement = (np.sign(losses - losses[:, None]) * np.sign(costs[:, None] - costs)).sum()
+    return float(np.interp(agreement / max(n * n - 1, 1), [0.75, 0.8], [1, 0]))
+
+
 class GPEISampler(HistorySampler):
     """Expected improvement under a Gaussian process, weighed against predicted cost.
 
@@ -122,14 +134,14 @@ class GPEISampler(HistorySampler):
             return forecast
         best = history.space.features(history.points[[np.nanargmin(history.losses)]])
         distances = ((history.features(points) - best) ** 2).sum(axis=1)
-        return replace(forecast, gain=forecast.gain - _LOCALITY * distances)
+        return replace(forecast, gain=forecast.gain - _thrift(history) * _LOCALITY * distances)
 
     def _exponent(self, history: History, forecast: Forecast, seconds_left: float | None) -> float:
         """Return the weight of cost now. Time saved is worth nothing once the study ends."""
         done = len(history.trials)
-        share = 1.0
+        share = _thrift(history)
         if self._n_trials:
-            share = 1 - (done + 1) / self._n_trials
+            share = min(share, 1 - (done + 1) / self._n_trials)
         if seconds_left is not None:
             wanted = forecast.scores(0.0).argmax()
             affordable_runs = seconds_left / math.exp(forecast.cost[wanted])
