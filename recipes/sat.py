@@ -18,6 +18,6 @@ def sat(
     states: Annotated[int, Int(120, 520, step=100), Limits(1, 50_000)] = 220,
     gaussians: Annotated[int, Int(500, 6000, log=True), Limits(1, 2_000_000)] = 2000,
 ) -> Plan:
-    triphones = System.monophones(corpus).triphones(220, 2000)  # shared by all trials
+    triphones = System.first_triphones(corpus)  # shared by all trials
     lda = triphones.lda_mllt(states, 2000, left=context, right=context)
     return lda.speaker_adapted(states, gaussians).plan()

@@ -26,8 +26,8 @@ PHASES = {
 
 def plan(name: str, corpus: Corpus) -> Plan:
     sizes = Sizes.of(corpus.train.hours)
-    mono = System.monophones(corpus)
-    tri = mono.triphones(*sizes.triphones)
+    first = System.first_triphones(corpus)
+    tri = first.triphones(*sizes.triphones)
     lda = tri.lda_mllt(*sizes.adapted)
     sat = lda.speaker_adapted(*sizes.adapted)
     if name == "nnet":
@@ -37,7 +37,7 @@ def plan(name: str, corpus: Corpus) -> Plan:
     lattices = sat.lattices()
     offsets = sat.fmmi(lattices, 0.1, sizes.ubm, sizes.fmmi_rate)
     return {
-        "shared": replace(mono.plan(), model=mono.alignment),
+        "shared": replace(first.plan(), model=first.alignment),
         "tri": tri.plan(),
         "lda": lda.plan(),
         "sat": sat.plan(),

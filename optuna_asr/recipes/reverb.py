@@ -23,5 +23,5 @@ def reverb(
     beam: Beam = 15.0,
 ) -> Plan:
     usual = sizes.gmm(corpus)
-    lda = System.monophones(corpus).triphones(*usual).lda_mllt(*usual, left_context, right_context)
+    lda = System.first_triphones(corpus).lda_mllt(*usual, left_context, right_context)
     return lda.speaker_adapted(states, gaussians, seed).plan(beam)

@@ -13,4 +13,4 @@ def rm_ml(
     gaussians: TunedGaussians,
     beam: Beam = 15.0,
 ) -> Plan:
-    return System.monophones(corpus).triphones(states, gaussians, seed).plan(beam)
+    return System.first_triphones(corpus).triphones(states, gaussians, seed).plan(beam)

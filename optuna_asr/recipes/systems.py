@@ -38,10 +38,15 @@ class System:
         return cls(model, train, dev, test, lexicon, transcripts, grammar, graph)
 
     @classmethod
+    def first_triphones(cls, corpus: Corpus) -> Self:
+        """Triphones of a size that suits the corpus, whose alignment other systems start from."""
+        return cls.monophones(corpus).triphones(*sizes.gmm(corpus))
+
+    @classmethod
     def adapted(cls, corpus: Corpus) -> Self:
         """The whole chain up to speaker-adaptive training, at sizes that suit the corpus."""
         usual = sizes.gmm(corpus)
-        return cls.monophones(corpus).triphones(*usual).lda_mllt(*usual).speaker_adapted(*usual)
+        return cls.first_triphones(corpus).lda_mllt(*usual).speaker_adapted(*usual)
 
     @property
     def alignment(self) -> Job[Any]:

@@ -1,8 +1,10 @@
 """What a candidate would cost, from nothing and with the stages that are cached now."""
 
+from collections import Counter
+
 import numpy as np
 from optuna.distributions import IntDistribution
-from scipy.special import log_ndtr, ndtri_exp
+from scipy.special import log_ndtr
 
 from optuna_asr.search.gp import Prior
 from optuna_asr.search.history import History
@@ -15,12 +17,21 @@ _LEAST_SHARE = 0.05
 
 
 class CostModel:
-    """A Gaussian process on log seconds. Unfinished runs among ``rows`` are lower bounds."""
+    """A Gaussian process on log seconds. Unfinished runs among ``rows`` are lower bounds.
+
+    ``shared`` is the seconds of the cached stages that no parameter changes. They are the same in
+    every trial, and are left out of all that the methods return.
+    """
 
     def __init__(self, history: History, rows: Mask) -> None:
         self._history = history
+        stages = history.cached_stages()
+        self.shared = max(stages.get((), {}).values(), default=0.0)
+        own = history.costs.copy()
+        for row, seconds in stages.pop((), {}).items():
+            own[row] = max(own[row] - seconds, _LEAST_SHARE * own[row])
         x = history.space.features(history.points[rows])
-        y = np.log(np.maximum(history.costs[rows], _SHORTEST))
+        y = np.log(np.maximum(own[rows], _SHORTEST))
         exact = history.complete[rows]
         axes = history.space.feature_axes()
         self._slope = np.array([_expected_slope(axis) for axis in axes])
@@ -29,23 +40,42 @@ class CostModel:
         spread = np.array([16.0 if axis.n_choices else 8.0 for axis in axes])
         prior = Prior(length=(1.0, 0.7), amplitude=(0.2, 1.5), noise=(0.01, 1.5), slope=spread)
         self._posterior = fit(x, y - self._level, np.where(exact, 0.0, 1.0), prior)
-        self._cache = [
-            (list(columns), _by_key(history.points[list(by_row)][:, columns], by_row))
-            for columns, by_row in history.cached_stages().items()
-        ]
+        self._cache = []
+        for columns, by_row in stages.items():
+            owners = list(by_row)
+            points = history.points[owners]
+            expected = np.exp(self.predict(history.space.features(points))[0])
+            totals = np.where(
+                history.complete[owners], own[owners], np.maximum(own[owners], expected)
+            )
+            shares = np.array(list(by_row.values())) / np.maximum(totals, _SHORTEST)
+            self._cache.append((list(columns), _by_key(points[:, columns], shares)))
 
     def predict(self, x: Array) -> tuple[Array, Array]:
-        """Return the mean and standard deviation of log seconds, with nothing cached."""
+        """Return the mean and standard deviation of log seconds, with no more cached."""
         mean, variance = self._posterior.predict(x)
         return mean + self._level + x @ self._slope, np.sqrt(variance + self._posterior.noise)
 
-    def saved(self, points: Array) -> Array:
-        """Return the seconds that each candidate would find in the cache."""
-        saved = np.zeros(len(points))
+    def uncached(self, points: Array) -> Array:
+        """Return the share of each candidate's seconds that it would not find in the cache.
+
+        A stage is taken to be the same share of a candidate as of the trials that ran it.
+        Subtracting its seconds instead would load all doubt about the total onto the small rest.
+        """
+        share = np.ones(len(points))
         points = self._history.conditions.apply(points)
-        for columns, seconds in self._cache:
-            saved += [seconds.get(key, 0.0) for key in row_keys(points[:, columns])]
-        return saved
+        for columns, shares in self._cache:
+            share -= [shares.get(key, 0.0) for key in row_keys(points[:, columns])]
+        return np.maximum(share, _LEAST_SHARE)
+
+    def uses(self, points: Array) -> Array:
+        """Return how many trials have used the most used of each candidate's cached stages."""
+        uses = np.ones(len(points))
+        points = self._history.conditions.apply(points)
+        for columns, _ in self._cache:
+            counts = Counter(row_keys(self._history.points[:, columns]))
+            uses = np.maximum(uses, [counts[key] for key in row_keys(points[:, columns])])
+        return uses
 
 
 def _expected_slope(axis: Axis) -> float:
@@ -55,18 +85,11 @@ def _expected_slope(axis: Axis) -> float:
     return 1.0 if axis.log or axis.step > 1 else 0.3
 
 
-def _by_key(points: Array, by_row: dict[int, float]) -> dict[bytes, float]:
-    seconds: dict[bytes, float] = {}
-    for key, value in zip(row_keys(points), by_row.values(), strict=True):
-        seconds[key] = max(value, seconds.get(key, 0.0))
-    return seconds
-
-
-def log_cost_now(mean: Array, deviation: Array, saved: Array) -> Array:
-    """Return the log of the median of ``total - saved``, for a log-normal total above ``saved``."""
-    z = (mean - np.log(np.maximum(saved, 1e-300))) / deviation
-    total = np.exp(mean - deviation * ndtri_exp(log_ndtr(z) - np.log(2)))
-    return np.log(np.maximum(total - saved, _LEAST_SHARE * total))
+def _by_key(points: Array, values: Array) -> dict[bytes, float]:
+    groups: dict[bytes, list[float]] = {}
+    for key, value in zip(row_keys(points), values.tolist(), strict=True):
+        groups.setdefault(key, []).append(value)
+    return {key: sum(group) / len(group) for key, group in groups.items()}
 
 
 def log_chance_within(mean: Array, deviation: Array, seconds: Array | float) -> Array:

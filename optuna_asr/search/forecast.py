@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optuna_asr.search.cost_model import CostModel, log_chance_within, log_cost_now
+from optuna_asr.search.cost_model import CostModel, log_chance_within
 from optuna_asr.search.history import History
 from optuna_asr.search.loss_model import LossModel
 from optuna_asr.search.outcome import Outcome
@@ -21,7 +21,7 @@ class Forecast:
     """What the models expect of each candidate, as natural logs."""
 
     gain: Array  # Expected improvement.
-    cost: Array  # Seconds that it would take now, given the cache.
+    cost: Array  # Seconds that it is charged, given the cache.
     chance: Array  # Probability that it finishes.
 
     def safe(self) -> Mask:
@@ -90,9 +90,11 @@ class Forecaster:
             chance = self._risk.log_chance(x)
         if self._cost is not None:
             mean, deviation = self._cost.predict(x)
-            saved = self._cost.saved(points)
-            cost = log_cost_now(mean, deviation, saved)
-            limit = np.minimum(self._max_cost, self._seconds_left + saved)
+            share = self._cost.uncached(points)
+            # The discount runs out once a stage's reuses have cost as much as a fresh trial.
+            # Otherwise a search can polish cheap parameters without ever trying the costly ones.
+            cost = mean + np.log(np.minimum(share * self._cost.uses(points), 1))
+            limit = np.minimum(self._max_cost - self._cost.shared, self._seconds_left / share)
             # Both models learn from the same cut trials, so a product would count them twice.
             chance = np.minimum(chance, log_chance_within(mean, deviation, limit))
         return Forecast(gain, cost, chance)

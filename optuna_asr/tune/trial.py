@@ -100,7 +100,8 @@ class Supervisor:
         done = {k: r.seconds for k, r in self.ledger.stages.items() if r.last.kind == "done"}
         if done:
             names = self.experiment.dependencies(trial.params)
-            record_stages(trial, [(names[key], done[key]) for key in done.keys() & names.keys()])
+            stages = [(names[key], done[key]) for key in done.keys() & names.keys()]
+            record_stages(trial, stages, whole=outcome.state == TrialState.COMPLETE)
         attributes = {
             STAGES: self.ledger.summary(),
             DEV: outcome.dev,

@@ -5,7 +5,6 @@ import pytest
 from scipy import integrate, optimize, stats
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-from optuna_asr.search.cost_model import log_cost_now
 from optuna_asr.search.gp import Data, Posterior, Prior, covariance, evidence_and_gradient
 from optuna_asr.search.inference import most_probable, propagate_bounds, sample_hyperparameters
 from optuna_asr.search.loss_model import log_expected_improvement
@@ -110,10 +109,3 @@ def test_expected_improvement_matches_quadrature(z):
     expected = np.log(2 * integral) + stats.norm.logpdf(z)
     ours = log_expected_improvement(np.array([1 - 2 * z]), np.array([4.0]), 1.0)
     assert ours[0] == pytest.approx(expected, abs=0.005)
-
-
-@pytest.mark.parametrize("saved", [0.0, 5.0, 12.0])
-def test_cost_with_a_cache_matches_sampling(saved):
-    totals = np.random.default_rng(0).lognormal(np.log(10), 0.5, 200_000)
-    ours = log_cost_now(np.log([10.0]), np.array([0.5]), np.array([saved]))
-    assert np.exp(ours[0]) == pytest.approx(np.median(totals[totals > saved] - saved), rel=0.02)

@@ -59,9 +59,21 @@ def test_savings_add_up_over_stages_and_not_over_trials():
         trial = study.ask(SQUARE)
         stages = [([], 1), (["a"], 4), (["a"], 6), (["a", "fixed"], 20), (["b", "a"], 100)]
         record_stages(trial, stages)
+        record_cost(trial, 201)
         study.tell(trial, 1.0)
-    saved = cost_model(study).saved(np.array([[0.4, 0.1], [0.5, 0.9], [0.5, 0.2]]))
-    assert saved.tolist() == [1, 31, 131]
+    model, points = cost_model(study), np.array([[0.4, 0.1], [0.5, 0.9], [0.5, 0.2]])
+    assert model.shared == 1
+    np.testing.assert_allclose(model.uncached(points), np.array([200, 170, 70]) / 200)
+    assert model.uses(points).tolist() == [1, 2, 2]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cheap_reuse_does_not_keep_the_search_from_the_parameter_that_matters(seed):
+    def objective(trial, a, b):
+        record_stages(trial, [([], 22), (["a"], 18), (["a", "b"], 8)])
+        return (a - 0.9) ** 2 + 0.001 * math.sin(40 * b), 48
+
+    assert run(objective, 10, seed=seed).best_value < 0.02
 
 
 def test_cached_stages_are_reused():
@@ -91,9 +103,13 @@ def test_a_budget_reaches_the_costly_optimum_and_is_not_overrun(seed):
 
 def test_the_last_trials_go_to_the_best_systems_at_any_price():
     def objective(_, a, b):
-        return 2 - a - b, math.exp(8 * (a + b))
+        return 1 - a + (b - 0.3) ** 2, math.exp(16 * a + 12 * b)
 
-    assert run(objective, 10, n_trials=10).best_value < 0.1 < run(objective, 10).best_value
+    assert run(objective, 8, n_trials=8).best_value < 0.1 < run(objective, 8).best_value
+
+
+def test_cost_stops_counting_when_costlier_is_always_better():
+    assert run(lambda _, a, b: (2 - a - b, math.exp(8 * (a + b))), 10).best_value < 0.1
 
 
 def test_noise_does_not_trap_the_search():
