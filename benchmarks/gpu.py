@@ -32,7 +32,7 @@ def random_speech() -> tuple[Features, Targets]:
     names = [str(i) for i in range(UTTERANCES)]
     offsets = np.linspace(0, len(frames), UTTERANCES + 1).astype(int)
     features = Features(names, names, names, [], offsets, frames)
-    return features, make_targets(features, Alignment(states, contexts, 3), PHONES, 1000)
+    return features, make_targets(features, Alignment(states, contexts, 3), PHONES, 1000, False)
 
 
 def train(features: Features, targets: Targets, device: str) -> tuple[float, float]:

@@ -33,7 +33,7 @@ def mgb_ng(
     beam: Beam = 15.0,
 ) -> Plan:
     training = epochs, learning_rate, 0.0, dropout, augmentation, seed
-    net = hybrid(System.adapted(corpus), states, units, layers, *training)
+    net = hybrid(System.adapted(corpus), states, units, layers, *training, right_context=False)
     if optimizer == "ng":
         data = net.train, net.model.args["targets"], net.dev, net.graph, net.grammar, beam
         settings = criterion, damping, acoustic_scale, updates, augmentation, seed

@@ -21,7 +21,7 @@ def rm_nn(
     epochs: Epochs,
     initial_lr: Annotated[float, Limits(1e-9, 1e9), Float(0.0005, 0.02, log=True)] = 0.003,
     final_lr: Annotated[float, Limits(0, 1e9), Float(0.000005, 0.0005, log=True)] = 0.00005,
-    augmentation: Annotated[float, Limits(0, 4)] = 1.0,
+    augmentation: Annotated[float, Limits(0, 4)] = 2.0,
     dropout: Dropout = 0.05,
     beam: Beam = 15.0,
 ) -> Plan:

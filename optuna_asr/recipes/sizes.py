@@ -48,7 +48,7 @@ def units(corpus: Corpus) -> tuple[int, IntDistribution]:
 
 
 def layers(corpus: Corpus) -> tuple[int, IntDistribution]:
-    start = max(round(4.4 + 0.55 * math.log(corpus.train.hours)), 3)
+    start = min(max(round(4.6 + 1.2 * math.log(corpus.train.hours)), 4), 10)
     return start, IntDistribution(start - 1, start + 2)
 
 

@@ -150,7 +150,7 @@ def spoken():
     x = rng.normal(np.eye(12)[frames], 0.5).astype(np.float32)
     frames[: len(utterances[0])] = -1
     features = Features(*[["x"] * 60] * 3, [], np.cumsum([0, *map(len, utterances)]), x)
-    return features, make_targets(features, Alignment(frames, contexts, 3), 5, 8)
+    return features, make_targets(features, Alignment(frames, contexts, 3), 5, 8, False)
 
 
 def test_targets_have_one_onset_a_phone_and_a_normalised_phone_model(spoken):

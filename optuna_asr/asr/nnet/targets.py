@@ -16,7 +16,7 @@ from optuna_asr.asr.nnet.network import STRIDE
 
 @dataclass(frozen=True)
 class Targets:
-    """Tied left biphones of two states: an onset of ``STRIDE`` input frames, and the rest.
+    """Tied phones in context, of two states: an onset of ``STRIDE`` input frames, and the rest.
 
     Whichever of the ``STRIDE`` phases a network samples, it then sees each onset once. Without
     right context, the graph of all phone sequences stays small enough to sum over.
@@ -39,10 +39,13 @@ class Targets:
         return Reference(phones, float(self.weights[i]), pdfs[centres])
 
 
-def make_targets(features: Features, alignment: Alignment, phones: int, leaves: int) -> Targets:
+def make_targets(
+    features: Features, alignment: Alignment, phones: int, leaves: int, right_context: bool
+) -> Targets:
     contexts = alignment.contexts.copy()
-    contexts[:, 2] = SILENCE
-    contexts, biphone = np.unique(contexts, axis=0, return_inverse=True)
+    if not right_context:
+        contexts[:, 2] = SILENCE
+    contexts, merged = np.unique(contexts, axis=0, return_inverse=True)
     frames = np.full(len(alignment.frames), -1, np.int32)
     sequences = [np.empty(0, int)] * len(features)
     aligned = alignment.aligned(features)
@@ -50,7 +53,7 @@ def make_targets(features: Features, alignment: Alignment, phones: int, leaves: 
         label, state = np.divmod(alignment.frames[features.rows(i)], alignment.states)
         begins = np.flatnonzero(np.diff(state, prepend=alignment.states) < 0)
         age = np.arange(len(label)) - np.repeat(begins, np.diff(begins, append=len(label)))
-        label = biphone.ravel()[label]
+        label = merged.ravel()[label]
         frames[features.rows(i)], sequences[i] = 2 * label + (age >= STRIDE), label[begins]
     low_rate = Alignment(frames, contexts, 2)
     tree = tie_states(features, low_rate, phones, leaves)

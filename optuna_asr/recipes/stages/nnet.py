@@ -15,8 +15,10 @@ from optuna_asr.flow import device, report, stage
 
 
 @stage
-def targets(features: Features, alignment: Alignment, lexicon: Lexicon, states: int) -> Targets:
-    return make_targets(features, alignment, len(lexicon.phones), states)
+def targets(
+    features: Features, alignment: Alignment, lexicon: Lexicon, states: int, right_context: bool
+) -> Targets:
+    return make_targets(features, alignment, len(lexicon.phones), states, right_context)
 
 
 @stage
