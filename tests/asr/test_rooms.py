@@ -67,6 +67,7 @@ def test_a_response_is_resampled(tmp_path):
         "file\troom\na.wav\thall\nx/b.wav\tden\nc.wav\thall\n",
         '\ufeffRoom,File,Notes\r\nHall,a.wav,\r\n,,\r\nden,x\\b.wav,"a, b"\r\nhall , c.wav,\r\n',
         'Our rooms; 2026\n\n"note";"file";"room"\n;c.wav;hall\n;a.wav;hall\nok;x/b.wav;den',
+        'file,room,note\na.wav,\uff28all.,"two\nlines"\nx/b.wav,den\nc.wav,hall\n',
         "\tfile\troom\n\ta.wav\thall\n\n\tx/b.wav\tden\n\tc.wav\thall\n\tc.wav\thall\n",
     ],
 )

@@ -1,10 +1,12 @@
 """Room impulse responses, measured or simulated, and which rooms are kept for evaluation."""
 
 import csv
+import itertools
 import math
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
@@ -85,29 +87,42 @@ def find_responses(root: Path) -> dict[str, list[Path]]:
 
 
 def _read_table(path: Path) -> dict[str, list[Path]]:
-    lines = read_lines(path, strip=False)
-    for _, line in lines:
-        header = [name.strip().strip('"').lower() for name in re.split("[\t,;]", line)]
-        if {"file", "room"} <= set(header):
-            break
-    else:
-        raise InputError(f"{path} has no header with the columns file and room.")
-    separator = re.findall("[\t,;]", line)[0]
     room_of: dict[Path, str] = {}
-    for number, line in lines:
-        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator))]
-        row = dict(zip(header, cells, strict=False))
-        if not any(cells):
-            continue
-        if not (row.get("file") and row.get("room")):
+    for number, row in _rows(path):
+        # Two spellings of one room must not land on both sides of the split.
+        spelled = unicodedata.normalize("NFKC", row.get("room", "")).casefold()
+        room = re.sub(r"[\s_.,;:*-]+", "_", spelled.replace("\0", "")).strip("_")
+        if not (room and row.get("file")) or "\0" in row["file"]:
             raise InputError(f"{path}:{number}: expected a file and its room.")
-        file, room = path.parent / row["file"].replace("\\", "/"), row["room"].lower()
+        file = path.parent / row["file"].replace("\\", "/")
         if room_of.setdefault(file, room) != room:
             raise InputError(f"{path}:{number}: {row['file']} is already in {room_of[file]}.")
     rooms = defaultdict(list)
     for file in sorted(room_of):
         rooms[room_of[file]].append(file)
     return rooms
+
+
+def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+    """Yield the line number and the cells of each row that is below the header and not empty."""
+    lines = read_lines(path, strip=False)
+    for number, line in lines:  # noqa: B007
+        header = [name.strip().strip('"').lower() for name in re.split("[\t,;]", line)]
+        if {"file", "room"} <= set(header):
+            break
+    else:
+        raise InputError(f"{path} has no header with the columns file and room.")
+    numbers, texts = itertools.tee(lines)
+    reader = csv.reader((text for _, text in texts), delimiter=re.findall("[\t,;]", line)[0])
+    read = 0
+    try:
+        for cells in reader:
+            (number, _), *_ = itertools.islice(numbers, reader.line_num - read)
+            read = reader.line_num
+            if "".join(cells).strip():
+                yield number, dict(zip(header, map(str.strip, cells), strict=False))
+    except csv.Error as error:
+        raise InputError(f"{path}, after line {number}: {error}.") from None
 
 
 def read_response(path: Path) -> np.ndarray:
