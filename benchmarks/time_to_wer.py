@@ -62,8 +62,9 @@ def main() -> None:
     shared = args.work / "shared"
     if not shared.exists():
         # A seed that no study has, so that only stages without parameters can be reused.
-        warm = [*PROGRAM, "run", *args.recipe, "--seed", "999999", "--cache", str(shared)]
-        subprocess.run(warm, check=True, capture_output=True)
+        shared.mkdir(parents=True)
+        warm = [*PROGRAM, "tune", *args.recipe, "--seed", "999999", "--trials", "1"]
+        subprocess.run([*warm, "--cache", "shared"], cwd=args.work, check=True, capture_output=True)
 
     print("seed  start WER  TPE's WER  TPE's seconds  our seconds")
     times = []

@@ -88,7 +88,7 @@ def tune(
     settings: Settings = None,
     space: Annotated[
         list[str] | None,
-        Option(metavar="NAME=RANGE", help="Search LOW:HIGH, LOW:HIGH:log or A,B,C. Repeatable."),
+        Option(metavar="NAME=RANGE", help="Search LOW:HIGH[:log|:step=N] or A,B,C. Repeatable."),
     ] = None,
     starts: Annotated[
         list[str] | None,

@@ -23,7 +23,7 @@ def mgb_ng(
     states: Annotated[States, Suited(sizes.network_states)],
     epochs: Epochs,
     updates: Annotated[int, Limits(1, 100_000), Suited(sizes.updates)],
-    augmentation: Annotated[float, Limits(0, 4), Float(0.5, 2.0, step=0.5)] = 1.0,
+    augmentation: Annotated[float, Limits(0, 4), Float(1.0, 3.0, step=0.5)] = 2.0,
     learning_rate: Annotated[float, Limits(1e-9, 1e9)] = 0.003,
     dropout: Dropout = 0.05,
     criterion: Literal["mmi", "mpe", "smbr"] = "mmi",

@@ -19,7 +19,7 @@ def hybrid(
     initial_lr: float = 0.003,
     final_lr: float = 0.0,
     dropout: float = 0.05,
-    augmentation: float = 1.0,
+    augmentation: float = 2.0,
     seed: int = 0,
     right_context: bool = True,
 ) -> System:

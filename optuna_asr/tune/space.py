@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -88,19 +89,27 @@ def _with_range(parameter: Parameter, text: str) -> Parameter:
     start = parameter.start
     if ":" in text and parameter.kind is not str and isinstance(parameter.allowed, Limits):
         first, second, *scale = text.split(":")
-        log = [word.strip().lower() for word in scale] == ["log"]
-        if scale and not log:
-            raise ValueError("only ':log' may follow LOW:HIGH")
+        third = ":".join(scale).strip().lower()
+        log, stepped = third == "log", re.fullmatch(r"step\s*=\s*(\S+)", third)
+        if scale and not (log or stepped):
+            raise ValueError("only ':log' or ':step=N' may follow LOW:HIGH")
         low, high = (float(_value(parameter, end)) for end in (first, second))
         if low >= high:
             raise ValueError("LOW must be less than HIGH (to fix a value, use --set)")
         if log and low <= 0:
             raise ValueError("a log range must begin above 0")
+        step = float(_value(replace(parameter, allowed=Limits()), stepped[1])) if stepped else None
+        start = min(max(float(start), low), high)
+        if step is not None:
+            steps = (high - low) / step if step > 0 else 0
+            if not 1 - 1e-9 < steps < 1e9 or not math.isclose(steps, round(steps)):
+                raise ValueError("the step must lead from LOW to HIGH")
+            start = min(round(low + step * round((start - low) / step), 12), high)
         if parameter.kind is int:
-            search = IntDistribution(int(low), int(high), log=log)
+            search = IntDistribution(int(low), int(high), log=log, step=int(step or 1))
         else:
-            search = FloatDistribution(low, high, log=log)
-        start = parameter.kind(min(max(float(start), low), high))
+            search = FloatDistribution(low, high, log=log, step=step)
+        start = parameter.kind(start)
     else:
         choices = list(dict.fromkeys(_value(parameter, choice) for choice in text.split(",")))
         if len(choices) < 2:
@@ -116,7 +125,8 @@ def _with_range(parameter: Parameter, text: str) -> Parameter:
 def describe(search: BaseDistribution) -> str:
     """Write a range as ``--space`` reads it."""
     if isinstance(search, IntDistribution | FloatDistribution):
-        step = f" in steps of {search.step:g}" if search.step not in (None, 1) else ""
+        unit = 1 if isinstance(search, IntDistribution) else None
+        step = f":step={search.step:g}" if search.step != unit else ""
         return f"{search.low}:{search.high}{':log' * search.log}{step}"
     assert isinstance(search, CategoricalDistribution)
     return ",".join(map(str, search.choices))

@@ -103,13 +103,14 @@ def _range(name: str, entry: Any) -> str:
         return ",".join(_scalar(name, choice) for choice in entry)
     if not isinstance(entry, dict):
         return _scalar(name, entry)
-    keys = ("start", "low", "high", "log", "choices")
+    keys = ("start", "low", "high", "log", "step", "choices")
     for key in entry.keys() - keys:
         raise unknown(f"key of {name}", key, keys)
     form = entry.keys() - {"start"}
     if form == {"choices"} and isinstance(entry["choices"], list):
         return _range(name, entry["choices"])
-    if form - {"log"} != {"low", "high"} or not isinstance(entry.get("log", False), bool):
-        raise InputError(f"{name} needs low, high and perhaps log = true, or a list of choices.")
+    if form - {"log", "step"} != {"low", "high"} or not isinstance(entry.get("log", False), bool):
+        raise InputError(f"{name} needs low, high and perhaps log = true or step, or choices.")
     ends = (_scalar(name, entry[end]) for end in ("low", "high"))
-    return ":".join(ends) + ":log" * entry.get("log", False)
+    step = f":step={_scalar(name, entry['step'])}" if "step" in entry else ""
+    return ":".join(ends) + ":log" * entry.get("log", False) + step

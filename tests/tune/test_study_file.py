@@ -49,6 +49,20 @@ def test_a_study_file_runs_resumes_and_yields_to_the_command_line(cli):
     assert "start of size was 9 and is now 3" in moved.stderr
 
 
+def test_the_other_forms_of_a_range(tmp_path):
+    text = """recipe = "x"
+    [space]
+    a = { low = 1, high = 9, step = 2 }
+    b = { choices = ["u", "v"], start = "v" }
+    c = "1:2:log"
+    """
+    options = read(tmp_path, text)
+    assert (options["space"], options["starts"]) == (
+        ["a=1:9:step=2", "b=u,v", "c=1:2:log"],
+        ["b=v"],
+    )
+
+
 def test_line_ends_and_a_byte_order_mark_change_nothing(tmp_path):
     assert read(tmp_path, "\ufeff" + STUDY.replace("\n", "\r\n")) == read(tmp_path, STUDY)
 
