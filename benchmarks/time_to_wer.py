@@ -66,16 +66,16 @@ def main() -> None:
         warm = [*PROGRAM, "tune", *args.recipe, "--seed", "999999", "--trials", "1"]
         subprocess.run([*warm, "--cache", "shared"], cwd=args.work, check=True, capture_output=True)
 
-    print("seed  start WER  TPE's WER  TPE's seconds  our seconds")
+    print("seed  start WER  TPE's WER  our WER  our seconds")
     times = []
     for seed in args.seeds:
         common = [*args.recipe, "--seed", str(seed), "--budget", str(args.budget)]
         peer = study(args.work / f"tpe-{seed}", shared, [*common, "--sampler", "tpe"], -1)
-        found, target = min(peer, key=lambda point: point[::-1])
+        target = min(wer for _, wer in peer)
         ours = study(args.work / f"default-{seed}", shared, common, target)
         times.append(min((when for when, wer in ours if wer <= target), default=math.inf))
         print(
-            f"{seed:4} {peer[0][1]:10.2f} {target:10.2f} {found:14.0f} {times[-1]:12.0f}",
+            f"{seed:4} {peer[0][1]:10.2f} {target:10.2f} {min(wer for _, wer in ours):8.2f} {times[-1]:12.0f}",
             flush=True,
         )
     print(f"Median: {median(times):.0f} s of {args.budget}")

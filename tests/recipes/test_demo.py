@@ -78,14 +78,20 @@ def test_the_example_recipe_adapts_to_speakers(tuned):
 
 @pytest.mark.parametrize("recipe", ["rm-ml", "rm-nn", "wsj-dt", "mgb-ng"])
 def test_every_recipe_runs_on_half_a_minute_of_audio(cli, recipe):
-    result = cli.json("run", recipe, "--corpus", write_corpus(cli.folder / "beep"))
+    study = recipe if recipe == "mgb-ng" else ROOT / "recipes" / recipe / "study.toml"
+    result = cli.json("run", study, "--corpus", write_corpus(cli.folder / "beep"))
     assert result["test"]["words"] == 24
     assert result["test"]["errors"] <= 2
 
 
 def test_reverb_scores_each_simulated_condition(cli):
     result = cli.json(
-        "tune", "reverb", "--corpus", write_corpus(cli.folder / "beep"), "--trials", 2
+        "tune",
+        ROOT / "recipes/reverb/study.toml",
+        "--corpus",
+        write_corpus(cli.folder / "beep"),
+        "--trials",
+        2,
     )
     test = result["best"]["test"]
     assert result["corpus"] == "beep-simulated-rooms"
@@ -111,15 +117,6 @@ def test_each_parameter_of_wsj_dt_changes_the_model(tuned, setting):
     cli, _ = tuned
     before, after = means(), means("--set", setting)
     assert before.shape != after.shape or np.abs(before - after).max() > 0.005
-
-
-@pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("recipes/*/study.toml")), ids=lambda p: p.parent.name
-)
-def test_each_study_file_starts_a_study(cli, path):
-    corpus = write_corpus(cli.folder / "beep")
-    result = cli.json("tune", path, "--corpus", corpus, "--trials", 1)
-    assert (result["study"].startswith(path.parent.name), result["trials"]["complete"]) == (True, 1)
 
 
 @contextlib.contextmanager
