@@ -74,10 +74,8 @@ def main() -> None:
         target = min(wer for _, wer in peer)
         ours = study(args.work / f"default-{seed}", shared, common, target)
         times.append(min((when for when, wer in ours if wer <= target), default=math.inf))
-        print(
-            f"{seed:4} {peer[0][1]:10.2f} {target:10.2f} {min(wer for _, wer in ours):8.2f} {times[-1]:12.0f}",
-            flush=True,
-        )
+        best = min(wer for _, wer in ours)
+        print(f"{seed:4} {peer[0][1]:10.2f} {target:10.2f} {best:8.2f} {times[-1]:12.0f}")
     print(f"Median: {median(times):.0f} s of {args.budget}")
 
 
