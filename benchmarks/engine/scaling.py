@@ -19,6 +19,7 @@ from optuna_asr.asr.data.features import Features, new_frames
 from optuna_asr.asr.gmm.model import align
 from optuna_asr.asr.gmm.train import tie_states, train_triphones
 from optuna_asr.asr.graph.transcripts import transcript_graphs
+from optuna_asr.asr.kernel import compile_all
 from optuna_asr.flow import Store
 from optuna_asr.recipes.systems import System
 
@@ -42,6 +43,7 @@ def main() -> None:
     system = System.monophones(corpus)
     mono, whole, lexicon = map(store.run, (system.model, system.train, system.lexicon))
     states, gaussians = Sizes.of(corpus.train.hours).triphones
+    compile_all()
     print("hours  Gaussians  CPU s  MB")
     for step in (10, 3, 1):
         with tempfile.TemporaryDirectory() as folder:
