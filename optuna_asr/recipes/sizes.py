@@ -41,7 +41,7 @@ def around(start: int, factor: float, least: int = 100) -> tuple[int, IntDistrib
 
 
 def units(corpus: Corpus) -> tuple[int, IntDistribution]:
-    ideal = min(max(185 * corpus.train.hours**0.2, 96), 1536)
+    ideal = min(max(200 * corpus.train.hours**0.3, 96), 1536)
     step = 2 ** round(math.log2(ideal / 5))
     low, start, high = (step * round(factor * ideal / step) for factor in (0.5, 1, 1.75))
     return start, IntDistribution(low, high, step=step)
