@@ -40,9 +40,12 @@ def code_digest(path: Path) -> str:
     root = path.parent
     while (root / "__init__.py").exists():
         root = root.parent
+    # Beside an installed package lie all the libraries, which are not its source.
+    installed = root.name in ("site-packages", "dist-packages")
+    own = root / path.relative_to(root).parts[0] if installed else root
     found, waiting = {path}, [path]
     while waiting:
-        new = _read(waiting.pop(), root)[1] - found
+        new = {file for file in _read(waiting.pop(), root)[1] if file.is_relative_to(own)} - found
         found |= new
         waiting += new
     return digest(sorted(_read(file, root)[0] for file in found))

@@ -128,3 +128,15 @@ def test_results_come_back_whole_from_a_moved_cache(store, tmp_path):
     assert (whole.values.tolist(), part.values.tolist()) == ([1, 2, 3], [2, 3])
     assert (whole.file.read_text(), part.file, empty.values.shape) == ("kept", None, (0, 2))
     assert not whole.values.flags.writeable
+
+
+def test_an_installed_packages_key_leaves_out_the_libraries_beside_it(tmp_path):
+    def key(name, library, helper):
+        package = tmp_path / name / "site-packages/package"
+        package.mkdir(parents=True)
+        (package / "__init__.py").write_text("import library\nimport package.helper\n")
+        (package / "helper.py").write_text(helper)
+        (package.parent / "library.py").write_text(library)
+        return code_digest(package / "__init__.py")
+
+    assert key("a", "x = 1", "y = 1") == key("b", "x = 2", "y = 1") != key("c", "x = 1", "y = 2")
