@@ -54,6 +54,12 @@ class Decoded:
         return 100 * int(self.errors.sum()) / self.words
 
 
+def search_with(model: AcousticModel, contexts: np.ndarray, look_ahead: bool = False) -> BeamSearch:
+    """Return a search over graphs whose labels index ``contexts``."""
+    phones = model.tree.pdf_phones if look_ahead else None
+    return BeamSearch(model.tree.pdfs(contexts), model.topology, model.acoustic_scale, phones)
+
+
 def weight_grid(model: AcousticModel) -> list[Weights]:
     """Return the weights to try on dev, nearest the search's own first, which thus win ties."""
     steps = sorted(range(-4, 5), key=abs)
@@ -77,8 +83,7 @@ def decode(
 
     An utterance for which no path is found counts, with all its words deleted.
     """
-    pdfs = model.tree.pdfs(graph.contexts)
-    search = BeamSearch(pdfs, model.topology, model.acoustic_scale, model.tree.pdf_phones)
+    search = search_with(model, graph.contexts, look_ahead=True)
     errors = np.zeros((len(features), len(candidates)), np.int64)
     hypotheses: list[list[str]] = [[] for _ in range(len(features))]
     for i, emissions in model.emissions(features, device):

@@ -62,8 +62,7 @@ def _semi_tied(x: np.ndarray, labels: np.ndarray) -> np.ndarray:
     transform = np.eye(x.shape[1])
     for _ in range(_MLLT_ROUNDS):
         y = x @ transform.T.astype(np.float32)
-        gaussians = Mixtures.standard(labels.max() + 1, y.shape[1])
-        gaussians, _ = gaussians.update(gaussians.accumulate(y, labels)[0])
+        gaussians = Mixtures.single(y, labels, labels.max() + 1)
         residuals = y - gaussians.means.astype(np.float32)[labels]
         scatters = weighted_scatters(
             residuals, (1 / gaussians.variances).astype(np.float32)[labels]

@@ -43,6 +43,12 @@ class Mixtures:
         offsets = np.arange(pdfs + 1, dtype=np.int32)
         return cls(offsets, np.ones(pdfs), np.zeros((pdfs, dim)), np.ones((pdfs, dim)))
 
+    @classmethod
+    def single(cls, frames: np.ndarray, pdfs: np.ndarray, count: int) -> "Mixtures":
+        """Fit one Gaussian to the frames of each of ``count`` pdfs."""
+        start = cls.standard(count, frames.shape[1])
+        return start.update(start.accumulate(frames, pdfs)[0])[0]
+
     @cached_property
     def pdf_of(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from optuna_asr.asr.data.features import Features
+from optuna_asr.asr.decode import search_with
 from optuna_asr.asr.gmm.mixtures import Mixtures
 from optuna_asr.asr.gmm.model import Alignment, GmmHmm, transcript_lattices
 from optuna_asr.asr.gmm.tree import Tree
@@ -33,7 +34,7 @@ def make_lattices(
     report: Report,
 ) -> Contrasts:
     """Set each utterance's transcript against the paths that ``model`` finds through ``rivals``."""
-    search = model.search(rivals.contexts)
+    search = search_with(model, rivals.contexts)
 
     def utterances() -> Iterator[np.ndarray]:
         found = transcript_lattices(model, features, transcripts, lattice_beam=_LATTICE_BEAM)

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from optuna_asr.asr.data.features import Features
+from optuna_asr.asr.decode import search_with
 from optuna_asr.asr.gmm.mixtures import Mixtures
 from optuna_asr.asr.gmm.tree import Tree
 from optuna_asr.asr.graph.lexicon import NOISE, SILENCE
@@ -14,7 +15,6 @@ from optuna_asr.asr.graph.phone_graph import PhoneGraph
 from optuna_asr.asr.graph.transcripts import TranscriptGraphs
 from optuna_asr.asr.lattice.emissions import Emissions
 from optuna_asr.asr.lattice.lattice import Lattice
-from optuna_asr.asr.lattice.search import BeamSearch
 from optuna_asr.asr.lattice.topology import THREE_STATES, Topology
 
 _BEAMS = (12.0, 48.0, 200.0)  # each tried if the last reached no final state
@@ -30,11 +30,6 @@ class GmmHmm:
 
     def emissions(self, features: Features, device: str) -> Iterator[tuple[int, Emissions]]:
         return ((i, self.mixtures.emissions(features[i])) for i in range(len(features)))
-
-    def search(self, contexts: np.ndarray, look_ahead: bool = False) -> BeamSearch:
-        """Return a search over graphs whose labels index ``contexts``."""
-        phones = self.tree.pdf_phones if look_ahead else None
-        return BeamSearch(self.tree.pdfs(contexts), self.topology, self.acoustic_scale, phones)
 
 
 @dataclass(frozen=True)
@@ -71,7 +66,7 @@ def transcript_lattices(
     lattice_beam: float = 0.0,
 ) -> Iterator[tuple[int, Emissions, Lattice]]:
     """Search the transcript of each utterance in ``subset`` (default: all)."""
-    search = model.search(graphs.contexts)
+    search = search_with(model, graphs.contexts)
     for i in range(len(features)) if subset is None else subset:
         graph, emissions = graphs[i], model.mixtures.emissions(features[i])
         for beam in _BEAMS:
@@ -94,7 +89,7 @@ def align(
 
 def align_blind(model: GmmHmm, features: Features, graph: PhoneGraph) -> Alignment:
     """Align each utterance to the words that ``model`` recognises. No transcript is read."""
-    search = model.search(graph.contexts, look_ahead=True)
+    search = search_with(model, graph.contexts, look_ahead=True)
     frames = np.full(len(features.frames), -1, np.int32)
     for i, emissions in model.emissions(features, "cpu"):
         _mark(

@@ -41,20 +41,22 @@ def train_adapted(
     transforms: fmllr.Transforms = {}
     adapted = features
 
-    def adapt(step: int, model: GmmHmm, alignment: Alignment) -> Features:
+    def reestimate(model: GmmHmm, alignment: Alignment) -> None:
         nonlocal transforms, adapted
+        pdfs = alignment.speech_pdfs(model.tree)
+        transforms = fmllr.estimate(features, model.mixtures, pdfs, transforms, 1)
+        adapted = fmllr.transformed(features, transforms, Path(scratch))
+
+    def adapt(step: int, model: GmmHmm, alignment: Alignment) -> Features:
         if step in _ADAPTATIONS:
-            pdfs = alignment.speech_pdfs(model.tree)
-            transforms = fmllr.estimate(features, model.mixtures, pdfs, transforms, 1)
-            adapted = fmllr.transformed(features, transforms, Path(scratch))
+            reestimate(model, alignment)
         return adapted
 
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         # One round against single Gaussians, so that the tree splits on contexts and not speakers.
         tree = tie_states(features, alignment, phones, states)
-        single = Mixtures.standard(len(tree), features.frames.shape[1])
-        single, _ = single.update(single.accumulate(features.frames, alignment.pdfs(tree))[0])
-        adapt(_ADAPTATIONS[0], GmmHmm(tree, single), alignment)
+        single = Mixtures.single(features.frames, alignment.pdfs(tree), len(tree))
+        reestimate(GmmHmm(tree, single), alignment)
         tree = tie_states(adapted, alignment, phones, states)
         model = train_triphones(tree, adapted, graphs, alignment, gaussians, seed, report, adapt)
     return AdaptedGmm(tree, model.mixtures, list(transforms), np.array(list(transforms.values())))

@@ -14,8 +14,8 @@ class Emissions:
     """Log-likelihoods of one utterance, in float32.
 
     Alone, ``frames[t, pdf]`` is the score. With ``weights``, the score is the log-sum-exp of
-    ``weights[g] @ frames[t]`` over ``g`` in ``offsets[pdf]:offsets[pdf + 1]``, and only the pdfs
-    inside the beam are ever computed. ``weights`` may have more columns, which are passed over.
+    ``weights[g] @ frames[t]`` over ``g`` in ``offsets[pdf]:offsets[pdf + 1]``, computed on demand.
+    ``weights`` may have more columns, which are passed over.
     """
 
     frames: np.ndarray
