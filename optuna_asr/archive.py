@@ -52,7 +52,7 @@ def load(kind: Any, folder: Path) -> Any:
         if origin in (Annotated, types.UnionType):  # the only union is ``X | None``
             return decode(item, args[0])
         if origin is np.ndarray:
-            return np.asarray(np.load(folder / item, mmap_mode="r", allow_pickle=False))
+            return np.asarray(np.lib.format.open_memmap(folder / Path(item).name, "r"))
         if origin is Path:
             return folder / item
         if isinstance(origin, type) and dataclasses.is_dataclass(origin):
@@ -65,3 +65,12 @@ def load(kind: Any, folder: Path) -> Any:
         return item
 
     return decode(json.loads((folder / INDEX).read_text(encoding="utf-8")), kind)
+
+
+def array_bytes(value: Any) -> int:
+    """Return the size of all the arrays in a value that :func:`save` can write."""
+    if dataclasses.is_dataclass(value):
+        value = [getattr(value, field.name) for field in dataclasses.fields(value)]
+    if isinstance(value, dict | list):
+        return sum(map(array_bytes, value.values() if isinstance(value, dict) else value))
+    return value.nbytes if isinstance(value, np.ndarray) else 0

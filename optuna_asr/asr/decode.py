@@ -1,5 +1,7 @@
 """Decoding a split, and counting its word errors."""
 
+import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
@@ -11,6 +13,7 @@ from optuna_asr.asr.data.features import Features
 from optuna_asr.asr.gmm.tree import Tree
 from optuna_asr.asr.graph.phone_graph import PhoneGraph
 from optuna_asr.asr.lattice.emissions import Emissions
+from optuna_asr.asr.lattice.lattice import Lattice
 from optuna_asr.asr.lattice.search import BeamSearch
 from optuna_asr.asr.lattice.topology import Topology
 
@@ -42,12 +45,18 @@ class Weights:
 
 @dataclass(frozen=True)
 class Decoded:
-    """Each utterance's hypothesis and errors under the best ``weights``."""
+    """Each utterance's hypothesis and errors under the best ``weights``.
+
+    For the ``unfinished`` ones no path reached the grammar's end. ``seconds`` is the wall time of
+    the acoustic model and the search.
+    """
 
     weights: Weights
     hypotheses: list[str]
     errors: np.ndarray
     words: int
+    unfinished: list[int]
+    seconds: float
 
     @property
     def wer(self) -> float:
@@ -70,6 +79,14 @@ def weight_grid(model: AcousticModel) -> list[Weights]:
     ]
 
 
+def lattices(
+    model: AcousticModel, features: Features, graph: PhoneGraph, beam: float, device: str
+) -> Iterator[tuple[int, Lattice]]:
+    search = search_with(model, graph.contexts, look_ahead=True)
+    for i, emissions in model.emissions(features, device):
+        yield i, search(graph, emissions, beam, LATTICE_BEAM, MAX_ACTIVE)
+
+
 def decode(
     model: AcousticModel,
     features: Features,
@@ -83,11 +100,13 @@ def decode(
 
     An utterance for which no path is found counts, with all its words deleted.
     """
-    search = search_with(model, graph.contexts, look_ahead=True)
     errors = np.zeros((len(features), len(candidates)), np.int64)
     hypotheses: list[list[str]] = [[] for _ in range(len(features))]
-    for i, emissions in model.emissions(features, device):
-        lattice = search(graph, emissions, beam, LATTICE_BEAM, MAX_ACTIVE)
+    unfinished, seconds, resumed = [], 0.0, time.perf_counter()
+    for i, lattice in lattices(model, features, graph, beam, device):
+        seconds += time.perf_counter() - resumed
+        if not (lattice.complete and len(features[i])):
+            unfinished.append(int(i))
         found: dict[tuple[int, ...], tuple[str, int]] = {}
         for j, weights in enumerate(candidates):
             ids = tuple(lattice.best_words(1 / weights.lm_weight, weights.penalty))
@@ -96,10 +115,21 @@ def decode(
                 found[ids] = " ".join(spoken), word_errors(features.texts[i].split(), spoken)
             text, errors[i, j] = found[ids]
             hypotheses[i].append(text)
+        resumed = time.perf_counter()
     best = int(errors.sum(0).argmin())
     total = sum(len(text.split()) for text in features.texts)
-    return Decoded(candidates[best], [row[best] for row in hypotheses], errors[:, best], total)
+    chosen = [row[best] for row in hypotheses]
+    return Decoded(candidates[best], chosen, errors[:, best], total, sorted(unfinished), seconds)
 
 
 def word_errors(reference: Iterable[str], hypothesis: Iterable[str]) -> int:
     return kaldialign.edit_distance(reference, hypothesis)["total"]
+
+
+def mistakes(references: Iterable[str], hypotheses: Iterable[str]) -> Counter[str]:
+    """Count errors by ``"SAID HEARD"``, where an insertion or deletion leaves one side empty."""
+    counts: Counter[str] = Counter()
+    for reference, hypothesis in zip(references, hypotheses, strict=True):
+        pairs = kaldialign.align(reference.split(), hypothesis.split(), "")
+        counts.update(f"{said} {heard}" for said, heard in pairs if said != heard)
+    return counts

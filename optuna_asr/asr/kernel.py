@@ -1,4 +1,4 @@
-"""numba kernels with one signature each, read from their annotations."""
+"""numba kernels, whose signatures are read from their annotations."""
 
 import functools
 from collections.abc import Callable
@@ -46,6 +46,11 @@ def kernel(fn: F) -> F:
 
     _compilers.append(compiled)
     return cast(F, functools.wraps(fn)(lambda *args: compiled()(*args)))
+
+
+def generic_kernel(fn: F) -> F:
+    """Compile ``fn`` for each combination of argument types that it is called with."""
+    return cast(F, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(fn))
 
 
 def compile_all() -> None:

@@ -1,4 +1,4 @@
-"""Sixteen float32 values that kernels can treat as one number.
+"""Sixteen floating-point values that kernels can treat as one number.
 
 numba vectorises long loops by itself but cannot keep a short vector of sums in a register, which is
 all that scoring a Gaussian is. LLVM maps these onto whatever vector unit the processor has.
@@ -21,22 +21,31 @@ _FLAGS = ("contract",)  # a product and a sum may fuse
 
 
 class _Lanes(types.Type):
-    pass
+    def __init__(self, dtype: Any) -> None:
+        super().__init__(f"lanes of {dtype}")
+        self.dtype = dtype
 
 
-_lanes = _Lanes("lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+@register_model(_Lanes)
+def _model(manager: Any, kind: _Lanes) -> Any:
+    vector = ir.VectorType(manager[kind.dtype].get_value_type(), LANES)
+    return models.PrimitiveModel(manager, kind, vector)
+
+
+_lanes = _Lanes(types.float32)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
-    return builder.bitcast(builder.gep(array.data, [args[1]]), _FLOATS.as_pointer())
+    vector = context.get_value_type(_Lanes(signature.args[0].dtype))
+    return builder.bitcast(builder.gep(array.data, [args[1]]), vector.as_pointer())
 
 
 @intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
-    """Read from a contiguous float32 array, starting at its flat ``index``. Bounds go unchecked."""
-    return _lanes(array, types.intp), lambda c, b, s, a: b.load(_address(c, b, s, a), align=4)
+    """Read from a contiguous array, starting at its flat ``index``. Bounds go unchecked."""
+    signature = _Lanes(array.dtype)(array, types.intp)
+    return signature, lambda c, b, s, a: b.load(_address(c, b, s, a), align=4)
 
 
 @intrinsic
@@ -44,27 +53,33 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[2], _address(context, builder, signature, args), align=4)
 
-    return types.void(array, types.intp, _lanes), emit
+    return types.void(array, types.intp, _Lanes(array.dtype)), emit
+
+
+def _repeat(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    empty = context.get_value_type(signature.return_type)(None)
+    first = builder.insert_element(empty, args[-1], ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INTS(None))
 
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_FLOATS(None), args[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INTS(None))
+    """Put ``value`` in every lane, as float32."""
+    return _lanes(types.float32), _repeat
 
-    return _lanes(types.float32), emit
+
+@intrinsic
+def splat_like(_: Any, array: Any, value: Any) -> Any:
+    return _Lanes(array.dtype)(array, array.dtype), _repeat
 
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
-    return intrinsic(
-        lambda _, a, b: (_lanes(a, b), lambda c, builder, s, args: emit(builder, *args))
-    )
+    return intrinsic(lambda _, a, b: (a(a, b), lambda c, builder, s, args: emit(builder, *args)))
 
 
 def _define(symbol: Any, instruction: str) -> None:
     apply = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=_FLAGS))
-    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
+    overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if isinstance(a, _Lanes) else None)
 
 
 _define(operator.add, "fadd")

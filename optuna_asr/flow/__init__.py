@@ -1,9 +1,9 @@
 """Recipes as graphs of cached jobs. Nothing here knows about acoustics or about search."""
 
-from optuna_asr.flow.events import Event, device, report, workdir
+from optuna_asr.flow.events import Event, backend, device, report, workdir
 from optuna_asr.flow.job import Job, stage
 from optuna_asr.flow.key import File, digest
-from optuna_asr.flow.plan import Plan, Score
+from optuna_asr.flow.plan import Plan, Reading, Score
 from optuna_asr.flow.recipe import CorpusOptions, Limits, Parameter, Recipe, Suited, Value
 from optuna_asr.flow.store import Store
 
@@ -15,11 +15,13 @@ __all__ = [
     "Limits",
     "Parameter",
     "Plan",
+    "Reading",
     "Recipe",
     "Score",
     "Store",
     "Suited",
     "Value",
+    "backend",
     "device",
     "digest",
     "report",

@@ -9,7 +9,10 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Event:
-    """A stage's progress. Times count from its start, and are replayed when it is ``cached``."""
+    """A stage's progress. Times count from its start, and are replayed when it is ``cached``.
+
+    One that is ``done`` says how many bytes the result has on disk.
+    """
 
     stage: str
     key: str
@@ -20,12 +23,14 @@ class Event:
     steps: int | None = None
     metrics: dict[str, float] = field(default_factory=dict)
     cached: bool = False
+    size: int = 0
 
 
 @dataclass(frozen=True)
 class Context:
     folder: Path
     device: str
+    backend: str
     report: Callable[[int, int | None, dict[str, float]], None]
 
 
@@ -40,6 +45,11 @@ def workdir() -> Path:
 def device() -> str:
     """Return the torch device for the running stage. It is no part of the stage's key."""
     return CONTEXT.get().device
+
+
+def backend() -> str:
+    """Return who computes MMI statistics, ``builtin`` or ``k2``. That is no part of a key either."""
+    return CONTEXT.get().backend
 
 
 def report(step: int, steps: int | None = None, **metrics: float) -> None:

@@ -19,10 +19,11 @@ class Job(Generic[T]):
     fn: Callable[..., T]
     args: Mapping[str, Any]
     key: str
+    label: str = ""
 
     @property
     def name(self) -> str:
-        return self.fn.__name__
+        return self.label or self.fn.__name__
 
     def lineage(self) -> list["Job[Any]"]:
         """Return this job and all it depends on, once each, dependencies first."""
@@ -46,13 +47,15 @@ def stage(fn: Callable[..., T]) -> Callable[..., Job[T]]:
     how to read the result back (see :mod:`optuna_asr.archive`). The key covers the arguments and
     the source of ``fn``'s file and of its local imports, so edited code never meets an old result.
     """
-    signature = inspect.signature(fn)
+    signature, source = inspect.signature(fn), Path(inspect.getfile(fn))
+    if source.is_file():
+        code_digest(source)  # remembered, so that a later edit cannot label this code's results
 
     @functools.wraps(fn)
     def describe(*args: Any, **kwargs: Any) -> Job[T]:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
-        code = code_digest(Path(inspect.getfile(fn)))
+        code = code_digest(source)
         return Job(fn, bound.arguments, digest(fn.__qualname__, code, bound.arguments))
 
     return describe

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from optuna_asr.flow.store import Store
 
 Value = int | float | str
+ENTRY_POINTS = "optuna_asr.recipes"
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ class CorpusOptions:
     dev_speakers: Path | None = None
     test_speakers: Path | None = None
     rirs: Path | None = None
+    keep_punctuation: bool = False
+    allow_commands: bool = False
 
 
 class Recipe:
@@ -80,6 +83,11 @@ class Recipe:
     def preload(self) -> list[str]:
         """Modules that are slow to import and that every trial needs."""
         return [self.fn.__module__, *getattr(self._hints.get("corpus"), "preload", ())]
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        """What a study must not change, besides the name and the parameters."""
+        return {}
 
     def open_corpus(self, options: CorpusOptions, store: "Store") -> Any:
         return self._hints["corpus"].open(options, store) if "corpus" in self._arguments else None
@@ -123,7 +131,7 @@ class Recipe:
 def _find(reference: str) -> Callable[..., Plan]:
     file, _, function = reference.rpartition(":")
     if not file.endswith(".py"):
-        installed = entry_points(group="optuna_asr.recipes")
+        installed = entry_points(group=ENTRY_POINTS)
         if reference not in installed.names:
             raise unknown("recipe", reference, [*sorted(installed.names), "FILE.py:FUNCTION"])
         return installed[reference].load()

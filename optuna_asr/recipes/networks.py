@@ -22,9 +22,10 @@ def hybrid(
     augmentation: float = 2.0,
     seed: int = 0,
     right_context: bool = True,
+    network: str = "tdnn",
 ) -> System:
     """Train a network by cross-entropy on the features and the alignment of ``gmm``."""
     targets = nnet.targets(gmm.train, gmm.alignment, gmm.lexicon, states, right_context)
     training = epochs, initial_lr, final_lr, dropout, augmentation, seed
-    model = nnet.frame_train(gmm.train, targets, units, layers, *training)
+    model = nnet.frame_train(gmm.train, targets, units, layers, *training, network)
     return replace(gmm, model=model, graph=data.decoding_graph(gmm.grammar, right_context))

@@ -60,8 +60,10 @@ def epochs(corpus: Corpus) -> tuple[int, None]:
     return min(round(14 * corpus.train.hours**-0.2), 15), None
 
 
-def updates(corpus: Corpus) -> tuple[int, None]:
-    return 4 * max(round(3.7 * corpus.train.hours**0.4), 1), None
+def passes(corpus: Corpus) -> tuple[float, None]:
+    """Sequence training gains most at a few hours: less is soon learnt by heart."""
+    hours = corpus.train.hours
+    return max(round(min(6 * hours**0.5, 30 * hours**-0.4)), 2), None
 
 
 States = Annotated[int, Limits(1, 50_000)]

@@ -3,7 +3,7 @@
 from optuna_asr.search.cma_es import CMAESSampler
 from optuna_asr.search.cost import Cost, cost_of, record_cost, record_stages
 from optuna_asr.search.gp_ei import GPEISampler
-from optuna_asr.search.outcome import prune_reason
+from optuna_asr.search.outcome import feasible, prune_reason
 from optuna_asr.search.pruners import (
     AnyPruner,
     CostPruner,
@@ -22,6 +22,7 @@ __all__ = [
     "RelativeCostPruner",
     "cost_of",
     "default_pruner",
+    "feasible",
     "prune_reason",
     "record_cost",
     "record_stages",

@@ -17,7 +17,7 @@ class Outcome(IntEnum):
     COMPLETE = 0
     HOPELESS = 1  # Pruned for its learning curve: a poor result, at an acceptable cost.
     CUT = 2  # Pruned for its cost or its memory.
-    FAILED = 3
+    FAILED = 3  # Or complete, but outside a constraint: either way a region to avoid.
     RUNNING = 4
 
 
@@ -40,10 +40,15 @@ def prune_reason(trial: Trial | FrozenTrial) -> str | None:
     return attributes.get(_VERDICT, {}).get("reason")
 
 
+def feasible(trial: FrozenTrial) -> bool:
+    """Say whether the trial keeps all that was given to ``Trial.set_constraint``."""
+    return not trial.system_attrs or all(excess <= 0 for excess in trial.constraints.values())
+
+
 def outcome_of(trial: FrozenTrial) -> Outcome:
     """Classify a trial. One pruned without a verdict was cut, unless it reported a curve."""
     if trial.state == TrialState.COMPLETE:
-        return Outcome.COMPLETE
+        return Outcome.COMPLETE if feasible(trial) else Outcome.FAILED
     if trial.state == TrialState.FAIL:
         return Outcome.FAILED
     if trial.state != TrialState.PRUNED:

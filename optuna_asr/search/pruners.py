@@ -9,7 +9,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from optuna_asr.search.checks import check_at_least, check_limit
 from optuna_asr.search.cost import cost_of, spent_by
-from optuna_asr.search.outcome import loss_sign, prune_reason, record_verdict
+from optuna_asr.search.outcome import feasible, loss_sign, prune_reason, record_verdict
 
 
 class CostPruner(BasePruner):
@@ -156,7 +156,7 @@ def _cut_over(study: Study, trial: FrozenTrial, limit: float, described: str) ->
 
 
 def _complete(study: Study) -> list[FrozenTrial]:
-    return study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,))
+    return list(filter(feasible, study.get_trials(deepcopy=False, states=(TrialState.COMPLETE,))))
 
 
 def _final(trial: FrozenTrial, sign: float) -> float:

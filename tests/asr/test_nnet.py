@@ -1,114 +1,23 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
-from oracles import path_scores, paths
+from oracles import paths
+from problems import DEVICES
 
+from optuna_asr.asr import device as devices
 from optuna_asr.asr.data.features import Features
 from optuna_asr.asr.gmm.model import Alignment
 from optuna_asr.asr.gmm.tree import Tree
 from optuna_asr.asr.graph.lexicon import SILENCE, SILENCE_UNIT
-from optuna_asr.asr.lattice.criteria import Reference, expand_phones
-from optuna_asr.asr.nnet import device as devices
+from optuna_asr.asr.nnet import sequence
 from optuna_asr.asr.nnet.frame import train_frames
 from optuna_asr.asr.nnet.hybrid import Hybrid
-from optuna_asr.asr.nnet.natural_gradient import NaturalGradient, natural_direction
-from optuna_asr.asr.nnet.network import STRIDE, Tdnn
-from optuna_asr.asr.nnet.objective import Batch, Objective
-from optuna_asr.asr.nnet.sequence import train_sequences
+from optuna_asr.asr.nnet.network import Scores, Tdnn
 from optuna_asr.asr.nnet.targets import make_targets
-
-CUDA = pytest.param(
-    "cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-)
-PHONES, WEIGHTS = np.array([[0, 1], [2, 3]]), np.log([0.4, 0.6])
-LOOP = expand_phones(np.zeros(2, int), np.zeros(2, int), PHONES, WEIGHTS, np.zeros(1))
-
-
-@pytest.fixture(params=["cpu", CUDA])
-def device(request):
-    return request.param
-
-
-def problem(criterion, device):
-    """A float64 network of 95 parameters, and two batches of random utterances."""
-    torch.manual_seed(0)
-    rng = np.random.default_rng(0)
-    network = Tdnn(1, 3, 2, 4).double().to(device).eval()
-    parameters, phones = list(network.parameters()), torch.tensor([0, 0, 1, 1], device=device)
-
-    def batch(*lengths):
-        references = []
-        for length in lengths:
-            said = rng.integers(0, 2, 2)
-            frames = np.append(PHONES[said[0], [0] + [1] * (length - 2)], PHONES[said[1], 0])
-            references.append(Reference(PHONES[said], WEIGHTS[said].sum(), frames))
-        inputs = rng.normal(size=(len(lengths), STRIDE * (max(lengths) + 5), 1))
-        return Batch(torch.tensor(inputs, device=device), references)
-
-    objective = Objective(network.scores, parameters, criterion, 0.7, LOOP, phones)
-    return objective, [batch(5, 3, 4), batch(2, 4)]
-
-
-def enumerated_mmi_gradients(objective, batches):
-    rows = []
-    for batch in batches:
-        for inputs, reference in zip(batch.inputs, batch.references, strict=True):
-            scores = 0.7 * objective.scores(inputs[None])[0]
-            every, onsets = list(paths(LOOP, len(reference.frames))), list(reference.phones[:, 0])
-            right = [path for path in every if [p for p in path[0] if p % 2 == 0] == onsets]
-            loss = path_scores(every, scores).logsumexp(0) - path_scores(right, scores).logsumexp(0)
-            gradients = torch.autograd.grad(loss, objective.parameters)
-            rows.append(torch.cat([gradient.flatten() for gradient in gradients]))
-    return torch.stack(rows)
-
-
-@pytest.mark.parametrize("criterion", ["mmi", "mpe", "smbr"])
-def test_gradients_agree_with_finite_differences(criterion, device):
-    objective, batches = problem(criterion, device)
-    origin, (_, gradient) = objective.position(), objective.gradient(batches)
-
-    def loss(step):
-        objective.move_to(origin + step)
-        return objective.losses(batches).sum()
-
-    steps = 1e-6 * torch.eye(len(origin)).to(origin)
-    differences = torch.stack([(loss(step) - loss(-step)) / (2 * step.sum()) for step in steps])
-    assert gradient.norm() > 0.01
-    torch.testing.assert_close(gradient, differences, rtol=0, atol=1e-8)
-
-
-@pytest.mark.parametrize("criterion", ["mmi", "smbr"])
-@pytest.mark.parametrize("damping", [1e-3, 1.0])
-def test_the_step_agrees_with_a_dense_solve_and_lowers_the_loss(criterion, damping, device):
-    objective, batches = problem(criterion, device)
-    origin, (losses, gradient) = objective.position(), objective.gradient(batches)
-    rows = enumerated_mmi_gradients(objective, batches[:1])
-    fisher = rows.T @ rows / len(rows)
-    ridge = damping * fisher.trace() / len(rows)
-    wanted = -ridge * torch.linalg.solve(fisher + ridge * torch.eye(len(origin)).to(rows), gradient)
-    found = natural_direction(gradient, objective.utterance_gradients(batches[:1]), damping)
-    torch.testing.assert_close(found, wanted, rtol=1e-6, atol=1e-10)
-
-    NaturalGradient(objective, damping).update(batches, batches[:1])
-    step = objective.position() - origin
-    torch.testing.assert_close(step / step.norm(), wanted / wanted.norm(), rtol=1e-6, atol=1e-9)
-    assert objective.losses(batches).sum() < losses.sum()
-
-
-def test_an_utterance_too_short_for_its_phones_is_counted_and_harms_nothing():
-    objective, batches = problem("mmi", "cpu")
-    batches[1].references[0] = Reference(PHONES[[0, 1, 0]], 0.0, np.array([0, 2]))
-    before = NaturalGradient(objective, 0.1).update(batches, batches)
-    assert before.isnan().tolist() == [False, False, False, True, False]
-    assert objective.losses(batches).nansum() < before.nansum()
-
-
-def test_an_update_that_finds_only_nan_leaves_the_weights_alone():
-    objective, batches = problem("mmi", "cpu")
-    origin = objective.position()
-    batches[0].inputs[0, 7] = torch.nan
-    NaturalGradient(objective, 0.1).update(batches, batches[1:])
-    assert torch.equal(objective.position(), origin)
+from optuna_asr.asr.nnet.utterances import Utterances
+from optuna_asr.asr.sequence import Criterion, Objective
 
 
 @pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-5), (True, 0.05)])
@@ -157,12 +66,12 @@ def test_targets_have_one_onset_a_phone_and_a_normalised_phone_model(spoken):
     features, targets = spoken
     assert targets.aligned.tolist() == list(range(1, 60))
     for i in targets.aligned:
-        reference = targets.reference(features, i)
+        reference = targets.reference(i, np.arange(len(targets.pdfs))[features.rows(i)][1::3])
         assert [p for p in reference.frames if p % 2 == 0][:5] == reference.phones[:, 0].tolist()
     # Five frames and five onsets leave one path: its weight is the phone sequence's.
     weights = dict(paths(targets.denominator, 5))
     for i in targets.aligned:
-        reference = targets.reference(features, i)
+        reference = targets.reference(i, [])
         assert weights[tuple(reference.phones[:, 0])] == pytest.approx(reference.weight)
     onsets_only = [
         w for n in range(1, 9) for p, w in paths(targets.denominator, n) if not any(np.array(p) % 2)
@@ -170,24 +79,94 @@ def test_targets_have_one_onset_a_phone_and_a_normalised_phone_model(spoken):
     assert 0.7 < np.exp(onsets_only).sum() < 1
 
 
-def test_training_learns_repeats_itself_and_keeps_the_best_checkpoint(spoken, device):
-    curves = []
-    common = {"augmentation": 0.2, "seed": 3, "device": device}
-    common["report"] = lambda step, steps, **metrics: curves.append(metrics)
-    shape = {"units": 16, "layers": 2, "epochs": 30, "dropout": 0.1}
-    shape |= {"initial_lr": 0.02, "final_lr": 0.0}
-    model, again = (train_frames(*spoken, **shape, **common) for _ in range(2))
-    assert curves[-1]["cross_entropy"] < curves[0]["cross_entropy"] / 2
-    if device == "cpu":
-        np.testing.assert_equal(model.state, again.state)
+def test_a_pass_hears_each_utterance_once_with_labels_that_follow_its_tempo(spoken):
+    features, targets = spoken
+    numbered = replace(features, frames=np.arange(len(features.frames), dtype="f4")[:, None])
+    batches = Utterances(numbered, targets, targets.aligned, 100, 2, 0.0, "cpu").batches
+    heard = []
+    for own, batch in batches(np.random.default_rng(0)):
+        for i, rows, said in zip(own, batch.inputs[..., 0].int(), batch.references, strict=True):
+            assert features.offsets[i] == rows.min() < rows.max() == features.offsets[i + 1] - 1
+            assert said.frames.tolist() == targets.pdfs[rows[7::3]][: len(said.frames)].tolist()
+        heard += own.tolist()
+        if len(heard) >= 59:
+            break
+    assert sorted(heard) == targets.aligned.tolist()
 
-    seen, wers = [], iter([9.0, 8.0, 3.0, 5.0, 4.0])
-    settings = {"criterion": "mmi", "damping": 0.3, "acoustic_scale": 0.3, "updates": 8}
-    curves.clear()
-    best = train_sequences(
-        model, *spoken, lambda m: seen.append(m) or next(wers), **settings, **common
+
+def trained(spoken, device, kind="tdnn", units=16, layers=2, epochs=30, rate=0.02):
+    curve = []
+    model = train_frames(
+        *spoken,
+        units=units,
+        layers=layers,
+        epochs=epochs,
+        initial_lr=rate,
+        final_lr=0.0,
+        dropout=0.1,
+        augmentation=0.2,
+        seed=3,
+        kind=kind,
+        device=device,
+        report=lambda step, steps, cross_entropy: curve.append(cross_entropy),
     )
-    assert seen[0] is model
-    assert best is seen[2]
-    assert curves[-1]["loss"] < curves[1]["loss"]
+    assert curve[-1] < 0.6 * curve[0]
+    return model
+
+
+SETTINGS = sequence.Settings(
+    "mmi", 0.0, 0.5, "ng", "kronecker", "covariance-blocks", 0.3, 1.0, 1.0, 8, 0.2, 0.1, 3
+)
+
+
+def sequence_trained(model, spoken, device, wers, **changes):
+    seen, curves, wers = [], [], iter(wers)
+    best, skipped = sequence.train_sequences(
+        model,
+        *spoken,
+        lambda checkpoint: seen.append(checkpoint) or next(wers),
+        replace(SETTINGS, **changes),
+        device=device,
+        report=lambda step, steps, **metrics: curves.append(metrics),
+    )
+    criterion = Criterion(changes.get("criterion", "mmi"), spoken[1].denominator, 0.5)
+    data = Utterances(*spoken, spoken[1].aligned, 9999, model.network("cpu").context, 0.2, device)
+    _, batch = next(data.batches(np.random.default_rng(0)))
+    before, after = (
+        Objective(Scores(m.network(device)), criterion).losses([batch]).sum() for m in seen[::4]
+    )
+    assert after < before
     assert not any(metrics.get("skipped") for metrics in curves)
+    return next(i for i, checkpoint in enumerate(seen) if checkpoint is best), best, skipped
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"optimizer": "sgd", "step_scale": 0.3},
+        {"optimizer": "hf", "boost": 0.1},
+        {"optimizer": "dsag-hf", "criterion": "smbr"},
+        {"fisher": "frame", "criterion": "mpe"},
+        {"fisher": "utterance"},
+    ],
+    ids=str,
+)
+def test_training_learns_repeats_itself_and_keeps_the_best_checkpoint(spoken, device, changes):
+    runs = [
+        sequence_trained(trained(spoken, device), spoken, device, [9, 8, 3, 5, 4], **changes)
+        for _ in range(2)
+    ]
+    assert [(chosen, skipped) for chosen, _, skipped in runs] == [(2, [])] * 2
+    if device == "cpu":
+        np.testing.assert_equal(runs[0][1].state, runs[1][1].state)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_posters_network_trains_and_long_utterances_are_named(spoken, device, monkeypatch):
+    monkeypatch.setattr(sequence, "LONGEST", 42)
+    model = trained(spoken, device, "sigmoid", 1000, 5, epochs=20, rate=0.001)
+    chosen, _, skipped = sequence_trained(model, spoken, device, [1, 2, 2, 2, 2], step_scale=0.1)
+    assert chosen == 0
+    assert skipped == [i for i in range(1, 60) if spoken[0].lengths[i] > 42] != []

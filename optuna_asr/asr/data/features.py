@@ -1,5 +1,6 @@
 """A split's frames in one memory-mapped matrix, and the cepstra that GMMs model."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -67,7 +68,11 @@ class Features:
 
 def new_frames(folder: Path, rows: int, columns: int) -> np.ndarray:
     shape = (int(rows), columns)
-    return np.lib.format.open_memmap(folder / "frames.npy", "w+", np.float32, shape)
+    frames = np.lib.format.open_memmap(path := folder / "frames.npy", "w+", np.float32, shape)
+    if hasattr(os, "posix_fallocate"):  # a full disk is then an error now, and not SIGBUS later
+        with path.open("rb+") as file:
+            os.posix_fallocate(file.fileno(), 0, path.stat().st_size)
+    return frames
 
 
 def cepstra(filterbanks: Features, folder: Path) -> Features:

@@ -10,7 +10,7 @@ from optuna_asr.asr.data.features import Features
 from optuna_asr.asr.nnet.network import STRIDE
 
 BATCH_FRAMES = 24_000  # input frames in a batch of whole utterances, padding included
-_PAD_TO = 8  # output frames: oneDNN builds a kernel for each shape it meets
+PAD_TO = 8  # output frames: oneDNN builds a kernel for each shape it meets
 
 
 def by_length(features: Features, utterances: np.ndarray) -> Iterator[np.ndarray]:
@@ -30,9 +30,13 @@ def output_frames(input_frames: int) -> int:
 def whole_utterances(features: Features, utterances: np.ndarray, context: int) -> Tensor:
     """Pad non-empty utterances with ``context`` output frames each side: their edges again."""
     first, end = features.offsets[utterances, None], features.offsets[utterances + 1, None]
-    frames = -(-output_frames((end - first).max()) // _PAD_TO) * _PAD_TO
+    frames = -(-output_frames((end - first).max()) // PAD_TO) * PAD_TO
     steps = np.arange(-STRIDE * context, STRIDE * (frames + context))
     return torch.from_numpy(features.frames[np.clip(first + steps, first, end - 1)])
+
+
+def tempos(count: int, strength: float, rng: np.random.Generator) -> np.ndarray:
+    return 1 + strength * rng.uniform(-0.15, 0.15, count)
 
 
 def distort(frames: Tensor, strength: float, rng: np.random.Generator) -> Tensor:

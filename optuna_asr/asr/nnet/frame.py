@@ -4,9 +4,10 @@ import numpy as np
 import torch
 
 from optuna_asr.asr.data.features import Features
-from optuna_asr.asr.nnet.batches import distort
+from optuna_asr.asr.device import seeded
+from optuna_asr.asr.nnet.batches import distort, tempos
 from optuna_asr.asr.nnet.hybrid import Hybrid
-from optuna_asr.asr.nnet.network import STRIDE, Tdnn
+from optuna_asr.asr.nnet.network import NETWORKS, STRIDE, Kind, Network
 from optuna_asr.asr.nnet.targets import Targets
 from optuna_asr.asr.progress import Report
 
@@ -27,6 +28,7 @@ def train_frames(
     dropout: float,
     augmentation: float,
     seed: int,
+    kind: Kind,
     device: str,
     report: Report,
 ) -> Hybrid:
@@ -39,12 +41,13 @@ def train_frames(
     # Larger corpora afford larger batches, which use the hardware better.
     chunks = int(np.clip(round((total / 200_000) ** 0.5 * 16), 16, 256))
     steps = max(epochs * total // (chunks * _CHUNK * STRIDE), _REPORTS)
-    window = np.arange(STRIDE * (_CHUNK + 2 * layers))
-    labelled = slice(STRIDE * layers + STRIDE // 2, -STRIDE * layers, STRIDE)
 
-    with torch.random.fork_rng([] if device == "cpu" else [torch.device(device)]):
-        torch.manual_seed(seed)  # initial weights and dropout take no generator
-        network = _new_network(features, targets, units, layers, dropout).to(device)
+    with seeded(seed, device):
+        network = NETWORKS[kind](features.frames.shape[1], units, layers, len(targets.tree), dropout)
+        _initialise(network, features, targets)
+        network.to(device)
+        window = np.arange(STRIDE * (_CHUNK + 2 * network.context))
+        labelled = slice(STRIDE * network.context + STRIDE // 2, -STRIDE * network.context, STRIDE)
         optimizer = torch.optim.AdamW(
             network.parameters(), initial_lr, (0.9, 0.98), weight_decay=0.1, fused=True
         )
@@ -52,7 +55,7 @@ def train_frames(
         for step in range(steps):
             rate = np.interp((step + 0.5) / steps, [0, 0.1, 1], [0, initial_lr, final_lr])
             optimizer.param_groups[0]["lr"] = float(rate)
-            tempo = 1 + augmentation * rng.uniform(-0.15, 0.15, (chunks, 1))
+            tempo = tempos(chunks, augmentation, rng)[:, None]
             rows = (rng.uniform(0, total, (chunks, 1)) + tempo * window).astype(np.int64) % total
             frames = distort(torch.from_numpy(features.frames[rows]).to(device), augmentation, rng)
             pdfs = torch.from_numpy(targets.pdfs[rows[:, labelled]]).to(device).long().flatten()
@@ -69,10 +72,7 @@ def train_frames(
     return Hybrid.of(network, targets.tree, ACOUSTIC_SCALE)
 
 
-def _new_network(
-    features: Features, targets: Targets, units: int, layers: int, dropout: float
-) -> Tdnn:
-    network = Tdnn(features.frames.shape[1], units, layers, len(targets.tree), dropout)
+def _initialise(network: Network, features: Features, targets: Targets) -> None:
     sample = slice(None, None, max(len(features.frames) // 500_000, 1))
     counts = np.bincount(targets.pdfs[sample] + 1, minlength=len(targets.tree) + 1)[1:]
     # Dividing by the prior of a pdf that training hardly saw would make it fit anything.
@@ -82,4 +82,3 @@ def _new_network(
     with torch.no_grad():
         network.output.weight.zero_()
         network.output.bias.copy_(network.log_prior)
-    return network

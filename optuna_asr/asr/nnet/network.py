@@ -1,12 +1,15 @@
-"""The time-delay network (Peddinti, Povey and Khudanpur, 2015), at a third of the frame rate."""
+"""Networks that give one output for every three input frames."""
+
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from optuna_asr.asr.nnet.device import low_precision
+from optuna_asr.asr.device import low_precision
 
 STRIDE = 3  # input frames an output frame
+Kind = Literal["tdnn", "sigmoid"]
 
 
 class _Layer(nn.Module):
@@ -35,34 +38,83 @@ class _Layer(nn.Module):
         return y
 
 
-class Tdnn(nn.Module):
-    """Residual layers that each see one more output frame to either side.
+class Network(nn.Module):
+    """Maps ``[batch, STRIDE * (n + 2 * context), inputs]`` to logits ``[batch, n, pdfs]``."""
 
-    It maps ``[batch, STRIDE * (n + 2 * layers), inputs]`` to logits ``[batch, n, pdfs]``.
-    """
-
+    kind: Kind
     input_scale: Tensor
     log_prior: Tensor
 
-    def __init__(
-        self, inputs: int, units: int, layers: int, pdfs: int, dropout: float = 0.0
-    ) -> None:
+    def __init__(self, inputs: int, layers: list[nn.Module], output: nn.Linear, context: int) -> None:
         super().__init__()
-        widths = [STRIDE * inputs] + [units] * (layers - 1)
-        self.layers = nn.ModuleList(_Layer(width, units, dropout) for width in widths)
-        self.output = nn.Linear(units, pdfs)
+        self.layers, self.output, self.context = nn.ModuleList(layers), output, context
         self.register_buffer("input_scale", torch.ones(inputs))
-        self.register_buffer("log_prior", torch.zeros(pdfs))
+        self.register_buffer("log_prior", torch.zeros(output.out_features))
+
+    def hidden(self, x: Tensor) -> Tensor:
+        raise NotImplementedError
 
     def forward(self, frames: Tensor) -> Tensor:
         x = (frames * self.input_scale).view(len(frames), -1, STRIDE * frames.shape[2])
         with low_precision(frames) as dtype:
-            first, *others = self.layers
-            x = first(x.to(dtype))
-            for layer in others:
-                x = layer(x) + x[:, 1:-1]
-            return self.output(x).to(frames.dtype)
+            return self.output(self.hidden(x.to(dtype))).to(frames.dtype)
 
-    def scores(self, frames: Tensor) -> Tensor:
-        """Return log-likelihoods, up to a constant a frame that no search or criterion sees."""
-        return self(frames) - self.log_prior
+
+class Tdnn(Network):
+    """Residual time-delay layers (Peddinti, Povey and Khudanpur, 2015), of one frame's context."""
+
+    kind: Kind = "tdnn"
+
+    def __init__(
+        self, inputs: int, units: int, layers: int, pdfs: int, dropout: float = 0.0
+    ) -> None:
+        widths = [STRIDE * inputs] + [units] * (layers - 1)
+        stack: list[nn.Module] = [_Layer(width, units, dropout) for width in widths]
+        super().__init__(inputs, stack, nn.Linear(units, pdfs), context=layers)
+
+    def hidden(self, x: Tensor) -> Tensor:
+        first, *others = self.layers
+        x = first(x)
+        for layer in others:
+            x = layer(x) + x[:, 1:-1]
+        return x
+
+
+class Sigmoid(Network):
+    """Haider and Woodland's fully connected sigmoid layers, over 210 ms. It has no dropout.
+
+    Each sigmoid is shifted down by a half, which the next bias could undo: the functions are the
+    same, and they can be learnt without pre-training.
+    """
+
+    kind: Kind = "sigmoid"
+
+    def __init__(
+        self, inputs: int, units: int, layers: int, pdfs: int, dropout: float = 0.0
+    ) -> None:
+        context = 3
+        widths = [(2 * context + 1) * STRIDE * inputs] + [units] * (layers - 1)
+        stack: list[nn.Module] = [nn.Linear(width, units) for width in widths]
+        for layer in stack[1:]:
+            nn.init.xavier_uniform_(layer.weight, gain=4)  # type: ignore[arg-type]
+        super().__init__(inputs, stack, nn.Linear(units, pdfs), context)
+
+    def hidden(self, x: Tensor) -> Tensor:
+        x = x.unfold(1, 2 * self.context + 1, 1).flatten(2)
+        for layer in self.layers:
+            x = layer(x).sigmoid() - 0.5
+        return x
+
+
+NETWORKS = {"tdnn": Tdnn, "sigmoid": Sigmoid}
+
+
+class Scores(nn.Module):
+    """A network's log-likelihoods, up to a constant a frame that no search or criterion sees."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.network(frames) - self.network.log_prior

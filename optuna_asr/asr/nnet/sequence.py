@@ -1,27 +1,59 @@
 """Sequence training of a hybrid network."""
 
+import copy
 import itertools
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
-import torch
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from optuna_asr.asr import sequence
 from optuna_asr.asr.data.features import Features
-from optuna_asr.asr.lattice.criteria import Criterion
-from optuna_asr.asr.nnet.batches import by_length, distort, whole_utterances
-from optuna_asr.asr.nnet.device import flushing_denormals
+from optuna_asr.asr.device import flushing_denormals, seeded
 from optuna_asr.asr.nnet.hybrid import Hybrid
-from optuna_asr.asr.nnet.natural_gradient import NaturalGradient
-from optuna_asr.asr.nnet.objective import Batch, Objective
+from optuna_asr.asr.nnet.network import STRIDE, Scores
 from optuna_asr.asr.nnet.targets import Targets
+from optuna_asr.asr.nnet.utterances import Utterances
 from optuna_asr.asr.progress import Report
+from optuna_asr.asr.sequence import Batch, Criterion, Objective
+from optuna_asr.asr.sequence.criteria import Hessian, Name
+from optuna_asr.asr.sequence.forward_backward import forward_backward
+from optuna_asr.asr.sequence.second_order import DampedNewton
 from optuna_asr.errors import InputError
 
 LONGEST = 6000  # input frames: a numerator's memory grows with the square of its length
 _CHECKPOINTS = 4
-_CURVATURE_UTTERANCES = 16
-_CURVATURE_FLOATS = 1 << 28  # a gigabyte for their gradients; a larger network gets fewer
+_SAMPLE_UTTERANCES, _SAMPLE_SHARE = 16, 0.01  # for curvature, whichever is more
+_CURVE_POINTS = 200
+_RATES = {"sgd": 0.3, "ng": 0.004}
+_GENTLER = 0.25  # for MPE and sMBR, which drift from the alignment that they trust
+
+Fisher = Literal["kronecker", "frame", "utterance"]
+BACKENDS = {"builtin": forward_backward, "k2": sequence.k2_forward_backward}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The recipe's parameters of the same names. ``updates``, if above 0, replaces ``passes``."""
+
+    criterion: Name
+    boost: float
+    acoustic_scale: float
+    optimizer: str
+    fisher: Fisher
+    hessian: Hessian
+    damping: float
+    step_scale: float
+    passes: float
+    updates: int
+    augmentation: float
+    dropout: float
+    seed: int
+
+    @property
+    def small_steps(self) -> bool:
+        return self.optimizer == "sgd" or (self.optimizer, self.fisher) == ("ng", "kronecker")
 
 
 @flushing_denormals()
@@ -30,69 +62,94 @@ def train_sequences(
     features: Features,
     targets: Targets,
     dev_wer: Callable[[Hybrid], float],
+    settings: Settings,
     *,
-    criterion: Criterion,
-    damping: float,
-    acoustic_scale: float,
-    updates: int,
-    augmentation: float,
-    seed: int,
     device: str,
     report: Report,
-) -> Hybrid:
-    """Take natural-gradient steps, and return the checkpoint with the lowest ``dev_wer``.
+    backend: str = "builtin",
+) -> tuple[Hybrid, list[int]]:
+    """Return the checkpoint with the lowest ``dev_wer``, and the utterances ever passed over.
 
     ``model`` itself is the first checkpoint. The others are a moving average of the iterates, each
     of which leans towards its own batch.
     """
-    usable = targets.aligned[features.lengths[targets.aligned] <= LONGEST]
+    fits = features.lengths[targets.aligned] <= LONGEST
+    usable, skipped = targets.aligned[fits], set(targets.aligned[~fits].tolist())
     if not len(usable):
         raise InputError(
             f"Sequence training needs utterances of at most {LONGEST // 100} s. "
             "Cut the audio into segments, or use --set optimizer=none."
         )
-    rng = np.random.default_rng(seed)
-    network = model.network(device)
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.75))
-    objective = Objective(
-        network.scores,
-        list(network.parameters()),
-        criterion,
-        acoustic_scale,
-        targets.denominator,
-        torch.tensor(model.tree.pdf_phones, device=device),
+    total = features.lengths[usable].sum() / STRIDE
+    frames = int(np.clip(6.5 * total**0.5, 600, 12_000))
+    # A large batch is the paper's eighth of the data at half an hour, and a falling share of more.
+    together = 1 if settings.small_steps else max(round((1000 * total) ** 0.5 / frames), 1)
+    updates = settings.updates or max(round(settings.passes * total / frames / together), 1)
+
+    network = model.network(device, settings.dropout).train()
+    average, scale = copy.deepcopy(network), settings.acoustic_scale
+    weighing = scale, settings.boost, model.tree.pdf_phones
+    criterion = Criterion(settings.criterion, targets.denominator, *weighing, BACKENDS[backend])
+    data = Utterances(
+        features, targets, usable, frames, network.context, settings.augmentation, device
     )
-    optimizer = NaturalGradient(objective, damping)
+    batches, others = (data.batches(np.random.default_rng([settings.seed, n])) for n in range(2))
+    samples = _samples(others, max(_SAMPLE_UTTERANCES, _SAMPLE_SHARE * len(usable)))
+    optimizer = _optimizer(Objective(Scores(network), criterion), settings, updates, samples)
 
-    def batches(utterances: np.ndarray) -> list[Batch]:
-        return [
-            Batch(
-                distort(
-                    whole_utterances(features, group, model.layers).to(device), augmentation, rng
-                ),
-                [targets.reference(features, i) for i in group],
-            )
-            for group in by_length(features, utterances)
-        ]
-
-    # The paper's eighth of the data at half an hour, and a falling share of more.
-    parts = min(max(round((len(features.frames) / 3000) ** 0.5), 1), len(usable))
-    sample = max(min(_CURVATURE_UTTERANCES, _CURVATURE_FLOATS // len(objective.position())), 1)
     best, lowest = model, dev_wer(model)
-    report(0, updates, dev_wer=lowest, too_long=len(targets.aligned) - len(usable))
-    for update, part in enumerate(itertools.islice(_cycle(usable, parts, rng), updates), 1):
-        losses = optimizer.update(batches(part), batches(rng.permutation(usable)[:sample]))
-        average.update_parameters(network)
-        metrics = {"loss": float(losses.nansum()), "skipped": float(losses.isnan().sum())}
-        if update * _CHECKPOINTS // updates > (update - 1) * _CHECKPOINTS // updates:
-            checkpoint = Hybrid.of(average.module, model.tree, acoustic_scale)  # type: ignore[arg-type]
-            metrics["dev_wer"] = dev_wer(checkpoint)
-            if metrics["dev_wer"] <= lowest:
-                best, lowest = checkpoint, metrics["dev_wer"]
-        report(update, updates, **metrics)
-    return best
+    report(0, updates, dev_wer=lowest, too_long=len(skipped))
+    horizon, loss, heard, failed = max(updates / 40, 4), 0.0, 0, 0
+    with seeded(settings.seed, device):
+        for update in range(1, updates + 1):
+            indices, own = zip(*itertools.islice(batches, together), strict=True)
+            losses = optimizer.update(own, () if settings.small_steps else next(samples)).cpu()
+            unusable = np.concatenate(indices)[losses.isnan().numpy()]
+            skipped.update(unusable.tolist())
+            loss, failed = loss + float(losses.nansum()), failed + len(unusable)
+            heard += sum(len(said.frames) for batch in own for said in batch.references)
+            states = average.state_dict().values(), network.state_dict().values()
+            for mean, latest in zip(*states, strict=True):
+                if mean.is_floating_point():
+                    mean.lerp_(latest, 1 / min(horizon, update))
+            metrics = {"loss": loss / heard, "skipped": failed}
+            if _ends_part(update, updates, _CHECKPOINTS):
+                checkpoint = Hybrid.of(average, model.tree, scale)
+                metrics["dev_wer"] = dev_wer(checkpoint)
+                if metrics["dev_wer"] <= lowest:
+                    best, lowest = checkpoint, metrics["dev_wer"]
+            if _ends_part(update, updates, _CURVE_POINTS):  # a multiple of the checkpoints
+                report(update, updates, **metrics)
+                loss, heard, failed = 0.0, 0, 0
+    return best, sorted(skipped)
 
 
-def _cycle(utterances: np.ndarray, parts: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+def _ends_part(step: int, steps: int, parts: int) -> bool:
+    return step * parts // steps > (step - 1) * parts // steps
+
+
+def _samples(batches: Iterator[tuple[np.ndarray, Batch]], size: float) -> Iterator[list[Batch]]:
     while True:
-        yield from np.array_split(rng.permutation(utterances), parts)
+        sample: list[Batch] = []
+        while sum(len(batch.references) for batch in sample) < size:
+            sample.append(next(batches)[1])
+        yield sample
+
+
+def _optimizer(
+    objective: Objective, settings: Settings, updates: int, samples: Iterator[list[Batch]]
+) -> sequence.Sgd | DampedNewton:
+    name, damping = settings.optimizer, settings.damping
+    if name == "hf":
+        return sequence.HessianFree(objective, damping=damping, hessian=settings.hessian)
+    if name == "dsag-hf":
+        fixed = next(samples)
+        return sequence.DsagHessianFree(objective, fixed, damping=damping, hessian=settings.hessian)
+    if name == "ng" and settings.fisher != "kronecker":
+        return sequence.NaturalGradient(objective, damping=damping, fisher=settings.fisher)
+    rate = _RATES[name] * settings.step_scale * (1 if settings.criterion == "mmi" else _GENTLER)
+    if name == "sgd":
+        return sequence.Sgd(objective, learning_rate=rate, updates=updates)
+    return sequence.KroneckerNaturalGradient(
+        objective, damping=damping, learning_rate=rate, updates=updates
+    )

@@ -9,9 +9,11 @@ from optuna_asr.asr.gmm.model import Alignment
 from optuna_asr.asr.gmm.train import tie_states
 from optuna_asr.asr.gmm.tree import Tree
 from optuna_asr.asr.graph.lexicon import ENDS, POSITIONS, SILENCE
-from optuna_asr.asr.lattice.criteria import Reference, expand_phones
-from optuna_asr.asr.lattice.forward_backward import FrameGraph
 from optuna_asr.asr.nnet.network import STRIDE
+from optuna_asr.asr.sequence.criteria import Reference
+from optuna_asr.asr.sequence.graph import FrameGraph, phone_ngram
+
+_PHONES_A_HISTORY, _HISTORIES = 400, 1000  # of the denominator, beyond a bigram's
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,10 @@ class Targets:
     weights: np.ndarray
     denominator: FrameGraph
 
-    def reference(self, features: Features, i: int) -> Reference:
+    def reference(self, i: int, rows: np.ndarray) -> Reference:
+        """Return what utterance ``i`` says, if its output frames are centred on input ``rows``."""
         phones = self.phones[self.first[i] : self.first[i + 1]]
-        pdfs = self.pdfs[features.rows(i)]
-        centres = np.minimum(np.arange(0, len(pdfs), STRIDE) + STRIDE // 2, len(pdfs) - 1)
-        return Reference(phones, float(self.weights[i]), pdfs[centres])
+        return Reference(phones, float(self.weights[i]), self.pdfs[rows])
 
 
 def make_targets(
@@ -58,7 +59,10 @@ def make_targets(
     low_rate = Alignment(frames, contexts, 2)
     tree = tie_states(features, low_rate, phones, leaves)
     pdfs = tree.pdfs(contexts)
-    denominator, weights = _phone_bigram(sequences, contexts[:, 1], pdfs)
+    # A history knows phones, and whether each ended a word.
+    classes = 2 * (contexts[:, 1] // POSITIONS) + (contexts[:, 1] & ENDS > 0)
+    histories = min(sum(map(len, sequences)) // _PHONES_A_HISTORY, _HISTORIES)
+    denominator, weights = phone_ngram(sequences, pdfs, classes, histories)
     first = np.cumsum([0, *map(len, sequences)])
     return Targets(
         tree,
@@ -69,26 +73,3 @@ def make_targets(
         weights,
         denominator,
     )
-
-
-def _phone_bigram(
-    sequences: list[np.ndarray], units: np.ndarray, pdfs: np.ndarray
-) -> tuple[FrameGraph, np.ndarray]:
-    """Return the unsmoothed bigram of the label ``sequences``, and each one's log probability.
-
-    A history is the last phone and whether it ended a word; history 0 is the start.
-    """
-    history = 1 + np.unique(2 * (units // POSITIONS) + (units & ENDS > 0), return_inverse=True)[1]
-    stop = len(units)
-    paths = [(np.append(0, history[s]), np.append(s, stop)) for s in sequences]
-    counts = np.zeros((history.max() + 1, stop + 1))
-    for path in paths:
-        if len(path[0]) > 1:
-            np.add.at(counts, path, 1)
-    with np.errstate(divide="ignore"):
-        weight = np.log(counts / np.maximum(counts.sum(1, keepdims=True), 1))
-    source, label = np.nonzero(counts[:, :stop])
-    graph = expand_phones(
-        source, history[label], pdfs[label], weight[source, label], weight[:, stop]
-    )
-    return graph, np.array([weight[path].sum() for path in paths])

@@ -53,7 +53,7 @@ class Corpus:
         if options.rirs:
             raise InputError("--rirs has no effect on this recipe. It is for reverb.")
         if store.device != "cpu":
-            from optuna_asr.asr.nnet.device import check_device
+            from optuna_asr.asr.device import check_device
 
             check_device(store.device)
         root = _locate(options.corpus)

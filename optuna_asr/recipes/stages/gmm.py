@@ -11,6 +11,7 @@ from optuna_asr.asr.graph.lexicon import Lexicon
 from optuna_asr.asr.graph.phone_graph import PhoneGraph
 from optuna_asr.asr.graph.transcripts import TranscriptGraphs
 from optuna_asr.flow import report, stage, workdir
+from optuna_asr.recipes.stages.skipped import name_skipped
 
 
 @stage
@@ -35,7 +36,8 @@ def triphones(
 @stage
 def align(model: GmmHmm, features: Features, transcripts: TranscriptGraphs) -> Alignment:
     alignment = alignments.align(model, features, transcripts)
-    report(0, unaligned=len(features) - len(alignment.aligned(features)))
+    left = sorted(set(range(len(features))) - set(alignment.aligned(features).tolist()))
+    report(0, unaligned=name_skipped(features, left, "could not be aligned"))
     return alignment
 
 

@@ -19,6 +19,14 @@ def check_device(device: str) -> None:
 
 
 @contextmanager
+def seeded(seed: int, device: str) -> Iterator[None]:
+    """Seed torch for the ``with`` block alone: initial weights and dropout take no generator."""
+    with torch.random.fork_rng([] if device == "cpu" else [torch.device(device)]):
+        torch.manual_seed(seed)
+        yield
+
+
+@contextmanager
 def low_precision(like: torch.Tensor) -> Iterator[torch.dtype]:
     """Run float32 products in bfloat16 where the hardware does so natively; yield their type."""
     enabled = like.dtype == torch.float32 and _has_bfloat16(like.device.type)
