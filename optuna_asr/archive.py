@@ -5,6 +5,8 @@ The reader is told the type to build, so loading runs no code that a file names.
 """
 
 import dataclasses
+import functools
+import hashlib
 import json
 import mmap
 import types
@@ -14,6 +16,7 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 import numpy as np
 
 INDEX = "value.json"
+_hints = functools.cache(get_type_hints)
 
 
 def save(value: Any, folder: Path) -> None:
@@ -21,6 +24,8 @@ def save(value: Any, folder: Path) -> None:
     folder = folder.absolute()
 
     def encode(item: Any, name: str) -> Any:
+        if type(item) in (str, int, float):
+            return item
         whole_file = isinstance(item, np.memmap) and isinstance(item.base, mmap.mmap)
         if whole_file and Path(item.filename).parent.samefile(folder):
             return Path(item.filename).name
@@ -46,9 +51,9 @@ def load(kind: Any, folder: Path) -> Any:
     """Read the value of type ``kind`` in ``folder``. Arrays are read-only memory maps."""
 
     def decode(item: Any, kind: Any) -> Any:
+        if item is None or kind in (str, int, float):
+            return item
         origin, args = get_origin(kind) or kind, get_args(kind)
-        if item is None:
-            return None
         if origin in (Annotated, types.UnionType):  # the only union is ``X | None``
             return decode(item, args[0])
         if origin is np.ndarray:
@@ -56,11 +61,11 @@ def load(kind: Any, folder: Path) -> Any:
         if origin is Path:
             return folder / item
         if isinstance(origin, type) and dataclasses.is_dataclass(origin):
-            hints = get_type_hints(origin)
+            hints = _hints(origin)
             return origin(**{name: decode(v, hints[name]) for name, v in item.items()})
         if origin is dict and args:
             return {k: decode(v, args[1]) for k, v in item.items()}
-        if origin is list and args and args[0] is not str:
+        if origin is list and args:
             return [decode(v, args[0]) for v in item]
         return item
 
@@ -74,3 +79,8 @@ def array_bytes(value: Any) -> int:
     if isinstance(value, dict | list):
         return sum(map(array_bytes, value.values() if isinstance(value, dict) else value))
     return value.nbytes if isinstance(value, np.ndarray) else 0
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -24,4 +24,10 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 def brief(error: BaseException) -> str:
     """Return the first line of a library's error, without any password in a URL."""
     line = str(error).strip().partition("\n")[0] or type(error).__name__
+    line = re.sub(r"(?i)(password=)[^&\s]+", r"\1***", line)
     return re.sub(r"(://[^:/\s]*):\S*@", r"\1:***@", line)[:300]
+
+
+def check_device_name(device: str) -> None:
+    if not re.fullmatch(r"cpu|cuda(:\d{1,3})?", device):
+        raise InputError(f"--device {device}: expected cpu, cuda or cuda:N.")

@@ -1,15 +1,22 @@
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="true")
-for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "OPTUNA_ASR_CACHE"):
+for name in (
+    "MLFLOW_TRACKING_URI",
+    "MLFLOW_EXPERIMENT_NAME",
+    "OPTUNA_ASR_CACHE",
+    "OPTUNA_ASR_STORAGE",
+):
     os.environ.pop(name, None)
 # A shell's background job ignores Ctrl-C, and the programs under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -56,10 +63,51 @@ class Cli:
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
+    def trials(self, name, storage=None):
+        import optuna
+
+        storage = storage or f"sqlite:///{self.folder}/optuna.db"
+        return optuna.load_study(study_name=name, storage=storage).trials
+
+    def runs(self, uri=None):
+        """Return an MLflow client, and the runs by name. No two may have the same."""
+        from mlflow import MlflowClient
+
+        client = MlflowClient(uri or f"sqlite:///{self.folder}/mlflow.db")
+        found = client.search_runs([client.get_experiment_by_name("optuna-asr").experiment_id])
+        assert len({run.info.run_name for run in found}) == len(found)
+        return client, {run.info.run_name: run for run in found}
+
+    def script(self, name, text):
+        (path := self.folder / name).write_text(f"#!/bin/bash\n{text}\n")
+        path.chmod(0o755)
+
+    def processes(self):
+        """List those that are alive and work in this folder."""
+        import psutil
+
+        every = psutil.process_iter(["cwd", "status"])
+        return [
+            p for p in every if p.info["cwd"] == str(self.folder) and p.info["status"] != "zombie"
+        ]
+
+    @staticmethod
+    def eventually(condition):
+        deadline = time.monotonic() + 120
+        while not (found := condition()):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        return found
+
 
 @pytest.fixture(scope="session")
 def new_cli(tmp_path_factory):
-    return lambda: Cli(tmp_path_factory.mktemp("work"))
+    """Make folders that have an empty MLflow store already, since creating one takes seconds."""
+    from mlflow import MlflowClient
+
+    empty = tmp_path_factory.mktemp("mlflow") / "mlflow.db"
+    MlflowClient(f"sqlite:///{empty}").search_experiments()
+    return lambda: Cli(Path(shutil.copy(empty, tmp_path_factory.mktemp("work"))).parent)
 
 
 @pytest.fixture

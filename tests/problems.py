@@ -1,5 +1,7 @@
 """Sequence-training problems small enough to enumerate."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -37,6 +39,11 @@ def enumerated_loss(criterion, scores, said, numerator=True):
     phone_errors = torch.tensor((PDF_PHONES[pdfs] != PDF_PHONES[said.frames]).sum(1)).to(scores)
     plain = path_scores(every, criterion.acoustic_scale * scores)
     boosted = plain + criterion.boost * phone_errors
+    if criterion.smoothing:
+        logits = scores[: len(said.frames)] + criterion.log_prior
+        entropy = -logits.log_softmax(1)[range(len(logits)), said.frames].sum()
+        rest = enumerated_loss(replace(criterion, smoothing=0), scores, said, numerator)
+        return rest + criterion.smoothing * entropy
     if criterion.name == "mmi":
         right = [[p for p in path if p % 2 == 0] == list(said.phones[:, 0]) for path in pdfs]
         return boosted.logsumexp(0) - numerator * plain[right].logsumexp(0)
@@ -51,7 +58,9 @@ class Convolutional(torch.nn.Module):
         self.norm, self.dropout = torch.nn.BatchNorm1d(width), torch.nn.Dropout(0.1)
 
     def forward(self, x):
-        return self.last(self.dropout(self.norm(self.first(x.transpose(1, 2)))).tanh().transpose(1, 2))
+        return self.last(
+            self.dropout(self.norm(self.first(x.transpose(1, 2)))).tanh().transpose(1, 2)
+        )
 
 
 class Recurrent(torch.nn.Module):

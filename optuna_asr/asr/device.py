@@ -6,10 +6,11 @@ from contextlib import contextmanager
 
 import torch
 
-from optuna_asr.errors import InputError
+from optuna_asr.errors import InputError, check_device_name
 
 
 def check_device(device: str) -> None:
+    check_device_name(device)
     kind, _, index = device.partition(":")
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise InputError(

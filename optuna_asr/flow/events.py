@@ -48,7 +48,7 @@ def device() -> str:
 
 
 def backend() -> str:
-    """Return who computes MMI statistics, ``builtin`` or ``k2``. That is no part of a key either."""
+    """Return who computes MMI statistics, ``builtin`` or ``k2``. It is in no key either."""
     return CONTEXT.get().backend
 
 

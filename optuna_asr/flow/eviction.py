@@ -7,14 +7,11 @@ import math
 import shutil
 import threading
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from filelock import Timeout
 
-from optuna_asr.flow.job import Job
 from optuna_asr.flow.store import MARKER, Store, size_of
 
 _SLACK = 0.9  # of the limit: trimming to that puts off the next scan
@@ -31,12 +28,12 @@ class Entry:
     pinned: bool
 
 
-def pin(store: Store, owner: str, jobs: Iterable[Job[Any]]) -> None:
-    """Keep the results of ``jobs``, in place of those that ``owner`` pinned before."""
+def pin(store: Store, owner: str, folders: list[str]) -> None:
+    """Keep the ``folders`` of these names, in place of those that ``owner`` pinned before."""
     (store.root / "pins").mkdir(parents=True, exist_ok=True)
     with store.lock("pins"):
         partial = store.root / "pins" / "partial"
-        partial.write_text(json.dumps([store.folder(job).name for job in jobs]))
+        partial.write_text(json.dumps(folders))
         partial.replace(partial.with_name(f"{owner}.json"))
 
 

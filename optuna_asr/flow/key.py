@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from optuna_asr.archive import file_digest
+
 
 def digest(*values: Any) -> str:
     """Hash JSON values and objects that carry a ``key``. Any other type raises."""
@@ -30,8 +32,7 @@ class File:
 
     @classmethod
     def of(cls, path: Path) -> Self:
-        with path.open("rb") as file:
-            return cls(path, hashlib.file_digest(file, "sha256").hexdigest())
+        return cls(path, file_digest(path))
 
 
 @functools.cache

@@ -69,6 +69,8 @@ class Recipe:
     ``name`` and a ``summary`` line, and may name modules to ``preload`` in workers.
     """
 
+    output = ""  # where the model lies within its stage's folder
+
     def __init__(self, reference: str) -> None:
         self.reference = reference
         self.fn = _find(reference)

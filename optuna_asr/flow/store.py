@@ -1,6 +1,7 @@
 """The stage cache: each job is computed once, by one process, in a folder named by its key."""
 
 import contextlib
+import copy
 import dataclasses
 import errno
 import fcntl
@@ -44,6 +45,12 @@ class Store:
 
     def __reduce__(self) -> tuple[type, tuple[Path, str, str]]:
         return Store, (self.root, self.device, self.backend)
+
+    def on_any_machine(self) -> "Store":
+        """Return this store, holding what it holds, but asking for no GPU and no k2."""
+        plain = copy.copy(self)
+        vars(plain).update(device="cpu", backend="builtin", _held=self._held)
+        return plain
 
     def folder(self, job: Job[Any] | Event) -> Path:
         name = job.stage if isinstance(job, Event) else job.name

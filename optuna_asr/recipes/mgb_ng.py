@@ -35,6 +35,7 @@ def mgb_ng(
     dropout: Dropout = 0.05,
     criterion: Name = "mmi",
     boost: Annotated[float, Limits(0, 10)] = 0.0,
+    smoothing: Annotated[float, Limits(0, 10)] = 0.1,
     optimizer: Annotated[Optimizer, Choice(["ng"])] = "ng",
     fisher: Annotated[Fisher, Choice(["kronecker"])] = "kronecker",
     hessian: Annotated[Hessian, Choice(["covariance-blocks"])] = "covariance-blocks",

@@ -1,11 +1,12 @@
 """The GMM systems that recipes build on, each a few lines of stages."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from optuna_asr.flow import Job, Plan
 from optuna_asr.recipes import sizes
-from optuna_asr.recipes.stages import data, discriminative, gmm
+from optuna_asr.recipes.front_end import FrontEnd
+from optuna_asr.recipes.stages import data, discriminative, export, gmm
 from optuna_asr.recipes.stages.corpus import Corpus
 from optuna_asr.recipes.stages.score import score
 
@@ -24,6 +25,7 @@ class System:
     transcripts: Job[Any]
     grammar: Job[Any]
     graph: Job[Any]
+    front_end: FrontEnd = field(default_factory=FrontEnd)
 
     @classmethod
     def monophones(cls, corpus: Corpus) -> Self:
@@ -65,22 +67,20 @@ class System:
     def lda_mllt(self, states: int, gaussians: int, left: int = 3, right: int = 3) -> Self:
         """Retrain a system of cepstra on a projection of ``left + 1 + right`` frames."""
         projection = gmm.lda_mllt(self.train, self.model, self.alignment, left, right)
-        train, dev, test = (gmm.project(x, projection) for x in (self.train, self.dev, self.test))
-        return replace(self.triphones(states, gaussians, train=train), dev=dev, test=test)
+        train = gmm.project(self.train, projection)
+        return self.triphones(states, gaussians, train=train)._then(projection=projection)
+
+    def _then(self, **step: Job[Any] | None) -> Self:
+        """Put dev and test through one more step of the front end."""
+        dev, test = map(FrontEnd(**step), (self.dev, self.test))
+        return replace(self, dev=dev, test=test, front_end=replace(self.front_end, **step))
 
     def speaker_adapted(self, states: int, gaussians: int, seed: int = 0) -> Self:
         """Retrain on fMLLR features. Those of dev and test come from two passes of recognition."""
         given = self.train, self.transcripts, self.lexicon, self.alignment
         model = gmm.speaker_adaptive(*given, states, gaussians, seed)
-
-        def adapted(features: Job[Any]) -> Job[Any]:
-            rough = gmm.fmllr(features, model, gmm.first_pass(self.model, features, self.graph))
-            return gmm.fmllr(features, model, gmm.first_pass(model, rough, self.graph))
-
-        train = gmm.training_fmllr(self.train, model)
-        return replace(
-            self, model=model, train=train, dev=adapted(self.dev), test=adapted(self.test)
-        )
+        trained = replace(self, model=model, train=gmm.training_fmllr(self.train, model))
+        return trained._then(unadapted=self.model, adapted=model, first_graph=self.graph)
 
     def lattices(self) -> Lattices:
         """Recognise the training speech, for any model of these features to learn from."""
@@ -112,12 +112,19 @@ class System:
         """Retrain the Gaussians by extended Baum-Welch."""
         settings = boost, i_smoothing, iterations, offsets
         model = discriminative.boosted_mmi(self.model, self.train, *lattices, *settings)
-        splits = self.train, self.dev, self.test
-        train, dev, test = (discriminative.shift(x, offsets) if offsets else x for x in splits)
-        return replace(self, model=model, train=train, dev=dev, test=test)
+        trained = replace(self, model=model, train=FrontEnd(offsets=offsets)(self.train))
+        return trained._then(offsets=offsets) if offsets else trained
 
     def plan(self, beam: float = 15.0) -> Plan:
-        """Score on dev, and on test with the LM weight and penalty that dev chose."""
+        """Score on dev, and on test with the LM weight and penalty that dev chose.
+
+        A system with features or a model of a recipe's own making has no recogniser to export.
+        """
         dev = score(self.model, self.dev, self.graph, self.grammar, beam)
         test = score(self.model, self.test, self.graph, self.grammar, beam, like=dev)
-        return Plan(dev, test, self.model)
+        steps, recognizer = dict(vars(self.front_end)), None
+        if steps["first_graph"] and steps["first_graph"].key == self.graph.key:
+            steps["first_graph"] = None
+        if self.model.fn.__module__.startswith("optuna_asr.") and self.front_end.made(self.dev):
+            recognizer = export.recognizer(self.model, self.graph, self.grammar, beam, dev, **steps)
+        return Plan(dev, test, self.model, recognizer)

@@ -3,75 +3,67 @@
 from pathlib import Path
 from typing import Any
 
-import optuna
 from optuna.trial import FrozenTrial, TrialState
 
-from optuna_asr.errors import InputError, StudyError
+from optuna_asr.errors import StudyError
 from optuna_asr.flow import Event
-from optuna_asr.tune.display import activity
-from optuna_asr.tune.experiment import Experiment
+from optuna_asr.tune.display import activity, last_lines
+from optuna_asr.tune.export import export
 from optuna_asr.tune.ledger import Ledger
 from optuna_asr.tune.process import Worker
-from optuna_asr.tune.study import MLFLOW_RUN, REASON, STAGES
-from optuna_asr.tune.tracking import Run, Tracker
+from optuna_asr.tune.records import DETAILS, DEV, REASON, SCORED, STAGES, result_of, start_and_best
+from optuna_asr.tune.storage import Storage
+from optuna_asr.tune.tracking import Tracker
+from optuna_asr.tune.trial import Outcome
 from optuna_asr.tune.worker import Failure
-
-_STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
-
-
-def compare(
-    experiment: Experiment, study: optuna.Study, tracker: Tracker, parent: Run, logs: Path
-) -> dict[str, Any]:
-    trials = study.get_trials(deepcopy=False, states=list(_STATES.values()))
-    complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
-    if not complete:
-        why = f" Trial {trials[-1].number}: {trials[-1].user_attrs.get(REASON)}" if trials else ""
-        raise StudyError(f"No trial completed.{why}")
-    starts = [trial for trial in trials if trial.params == trials[0].params] or trials
-    chosen = {
-        "start": next(
-            (trial for trial in starts if trial.state == TrialState.COMPLETE), starts[-1]
-        ),
-        "best": min(complete, key=lambda trial: (trial.values[0], trial.number)),
-    }
-    systems: dict[int, dict[str, Any]] = {}
-    for number, trial in {trial.number: trial for trial in chosen.values()}.items():
-        systems[number] = {"trial": number} | _score(experiment, trial, logs)
-        test, run_id = systems[number]["test"], trial.user_attrs.get(MLFLOW_RUN)
-        if test and (run := tracker.resume(run_id)):
-            run.log_score("test", test)
-            run.flush(model=systems[number]["model"])
-    result = {role: systems[trial.number] for role, trial in chosen.items()}
-    last = trials[-1].number  # MLflow shows a metric's highest step, which a resumed study passes
-    for role, system in result.items():
-        parent.log(
-            {f"{role}_{s}_wer": system[s]["wer"] for s in ("dev", "test") if system[s]}, last
-        )
-    parent.flush(best_trial=chosen["best"].number)
-    counts = {
-        name: sum(trial.state == state for trial in trials) for name, state in _STATES.items()
-    }
-    corpus = experiment.corpus and experiment.corpus.name
-    return {"study": study.study_name, "corpus": corpus, "trials": counts, **result}
+from optuna_asr.tune.workplace import Workplace
 
 
-def _score(experiment: Experiment, trial: FrozenTrial, logs: Path) -> dict[str, Any]:
-    stages = trial.user_attrs.get(STAGES, [])
-    if trial.state != TrialState.COMPLETE:
-        nothing = dict.fromkeys(("dev", "test", "model"))
-        params, reason = experiment.start | trial.params, trial.user_attrs.get(REASON)
-        return {"params": params, **nothing, "stages": stages, "reason": reason}
-    ledger, log = Ledger(), logs / f"trial-{trial.number}.log"
-    with (
-        activity(f"Scoring trial {trial.number} on test", ledger),
-        Worker(experiment, trial.params, True, log) as worker,
-    ):
-        while not isinstance(message := worker.receive(1.0), dict | Failure):
-            if isinstance(message, Event):
-                ledger.add(message)
-    if isinstance(message, Failure):
-        if message.kind == "input":
-            raise InputError(message.reason)
-        raise StudyError(f"Scoring trial {trial.number} on test failed: {message.reason} See {log}")
+def compare(place: Workplace, storage: Storage, tracker: Tracker) -> dict[str, Any]:
+    study = place.study
+    trials = [trial for trial in study.get_trials(deepcopy=False) if trial.state.is_finished()]
+    chosen = start_and_best(study.get_trials(deepcopy=False))
+    if "best" not in chosen:
+        complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+        last = (complete or trials)[-1:]
+        why = "".join(f" Trial {t.number}: {t.user_attrs.get(REASON)}" for t in last)
+        raise StudyError(f"No trial {'kept within --at-most' if complete else 'completed'}.{why}")
+    best, model = chosen["best"], None
+    both = {t.number: t for t in chosen.values() if t.state == TrialState.COMPLETE}
+    scored = {number: _score(place, trial) for number, trial in both.items()}
+    if "acoustic_model" in (winner := scored[best.number]["system"]):
+        target = place.options.export or Path("models", place.file_name)
+        model = winner["model"] = str(export(Path(winner["model"]), target))
+    with storage.turn():
+        study.set_user_attr(SCORED, scored)
+        place.pin()
+
+    tracker.log_final({number: own["system"] for number, own in scored.items()}, best.number, model)
+    for role, trial in chosen.items():
+        system = scored.get(trial.number, {}).get("system", {})
+        wers = {f"{role}_{s}_wer": system[s]["wer"] for s in ("dev", "test") if system.get(s)}
+        # MLflow shows a metric's highest step, which a resumed study passes.
+        tracker.parent.log(wers, trials[-1].number)
+    tracker.flush(tracker.parent, best_trial=best.number)
+    return result_of(study)
+
+
+def _score(place: Workplace, trial: FrozenTrial) -> dict[str, Any]:
+    own, plan = trial.user_attrs, place.experiment.plan(trial.params)
+    if place.experiment.wrapped and not plan.test:  # all is known, and a rerun could take days
+        return {"system": {"dev": own[DEV], "test": None, "model": own[DETAILS]["model"]}}
+    task, ledger = place.task(trial.number, trial.params, True), Ledger()
+    while True:
+        with activity(f"Scoring trial {trial.number} on test", ledger), Worker(task) as worker:
+            while not isinstance(message := worker.receive(1.0), dict | Failure):
+                if isinstance(message, Event) and ledger.add(message) and message.kind == "done":
+                    place.experiment.store.use(message)
+        if isinstance(message, dict):
+            break
+        if message.kind != "preempted":
+            said = f"Scoring trial {trial.number} on test failed: {message.reason}"
+            raise Outcome.of(message, {}).fatal or StudyError(f"{said}\n{last_lines(task.log)}")
     # Dev's stages are all cached by now; the trial knows which it computed.
-    return message | {"stages": stages + ledger.summary()[len(stages) :]}
+    stages = own.get(STAGES, [])
+    message["system"]["stages"] = stages + ledger.summary()[len(stages) :]
+    return message

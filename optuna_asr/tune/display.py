@@ -2,13 +2,13 @@
 
 import contextlib
 import math
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rich import box
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
@@ -21,8 +21,9 @@ if TYPE_CHECKING:
     from optuna_asr.tune.trial import Outcome
 
 # Names and reasons come from users, so none of it is read as markup.
-_PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
-_stderr = Console(stderr=True, **_PLAIN)
+PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
+_LAST_LINES = 6
+_stderr = Console(stderr=True, **PLAIN)
 
 
 def say(text: str) -> None:
@@ -38,9 +39,23 @@ def _live(render: Callable[[], RenderableType]) -> Iterator[None]:
         yield
 
 
-def activity(title: str, ledger: Ledger) -> contextlib.AbstractContextManager[None]:
+def activity(
+    title: str, ledger: Ledger, live: bool = True
+) -> contextlib.AbstractContextManager[None]:
     """Show what one evaluation is doing, for as long as the ``with`` block lasts."""
-    return _live(lambda: f"{title}: {ledger.activity}")
+    return _live(lambda: f"{title}: {ledger.activity}") if live else contextlib.nullcontext()
+
+
+def last_lines(log: Path) -> str:
+    """Return the end of a log, and its path."""
+    text = ""
+    with contextlib.suppress(OSError), log.open("rb") as file:
+        file.seek(max(log.stat().st_size - 4000, 0))
+        text = re.sub(
+            r"\x1b\[[\d;]*\w|[\x00-\x08\x0e-\x1f]", "", file.read().decode(errors="replace")
+        )
+    lines = [f"  | {line[:200]}" for line in text.splitlines() if line.strip()]
+    return "\n".join([*lines[-_LAST_LINES:], f"  Log: {log}"])
 
 
 class Progress(contextlib.ExitStack):
@@ -50,8 +65,8 @@ class Progress(contextlib.ExitStack):
         self,
         options: SearchOptions,
         done: int,
-        best: float | None,
         budget_left: Callable[[], float],
+        best: Callable[[], float],
     ) -> None:
         super().__init__()
         self._options, self._budget_left = options, budget_left
@@ -68,26 +83,21 @@ class Progress(contextlib.ExitStack):
         self._running[number] = ledger
 
     def finished(
-        self, number: int, params: Mapping[str, Any], outcome: "Outcome", cost: float, log: Path
-    ) -> float | None:
-        """Print the trial's line, and return the best dev WER so far."""
-        del self._running[number]
+        self, trial: int, params: Mapping[str, Any], outcome: "Outcome", cost: float, log: Path
+    ) -> None:
+        del self._running[trial]
         self._done, self._last = self._done + (not outcome.interrupted), time.monotonic()
         if outcome.dev:
-            wer = outcome.dev["wer"]
-            self._best = wer if self._best is None else min(self._best, wer)
-            what = f"dev WER {wer:.2f}%"
+            what = f"dev WER {outcome.dev['wer']:.2f}%"
         else:
             what = "cut" if outcome.state.name == "PRUNED" else "failed"
-        values = " ".join(f"{name}={_number(value)}" for name, value in params.items())
+        values = " ".join(f"{name}={number(value)}" for name, value in params.items())
         status = "" if _stderr.is_terminal else f"  [{self._status()}]"
-        say(f"Trial {number}: {what}, cost {cost:.1f} s, {values}{status}")
+        say(f"Trial {trial}: {what}, cost {cost:.1f} s, {values}{status}")
         if outcome.reason:
-            say(
-                f"  {outcome.reason}"
-                + f" Log: {log}" * (what == "failed" and not outcome.interrupted)
-            )
-        return self._best
+            say(f"  {outcome.reason}")
+        if what == "failed" and not outcome.interrupted:
+            say(last_lines(log))
 
     def _seconds_left(self) -> float:
         left, trials, ran = self._budget_left(), self._options.trials, self._done - self._before
@@ -100,7 +110,7 @@ class Progress(contextlib.ExitStack):
         trials, left = self._options.trials, self._seconds_left()
         parts = [
             f"{self._done}/{trials} trials" if trials else f"{self._done} trials",
-            f"best dev WER {self._best:.2f}%" if self._best is not None else "",
+            f"best dev WER {self._best():.2f}%" if math.isfinite(self._best()) else "",
             f"{timedelta(seconds=round(left))} left" if math.isfinite(left) else "",
         ]
         return ", ".join(filter(None, parts))
@@ -116,42 +126,5 @@ class Progress(contextlib.ExitStack):
         return Group(line, *(f"  trial {number}: {ledger.activity}" for number, ledger in running))
 
 
-def show_system(result: dict[str, Any]) -> None:
-    _show({"value": result}, result["corpus"], "Result")
-
-
-def show_study(result: dict[str, Any]) -> None:
-    counts = ", ".join(f"{count} {state}" for state, count in result["trials"].items())
-    systems = {
-        f"{role} (trial {result[role]['trial']})": result[role] for role in ("start", "best")
-    }
-    _show(systems, result["corpus"], f"Study {result['study']}: {counts}")
-
-
-def _show(systems: dict[str, dict[str, Any]], corpus: str | None, title: str) -> None:
-    table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for heading in systems:
-        table.add_column(heading, justify="right")
-    *_, last = systems.values()
-    for name in last["params"]:
-        table.add_row(name, *(_number(system["params"][name]) for system in systems.values()))
-    table.add_section()
-    for split in ("dev", "test"):
-        scores = [system[split] for system in systems.values()]
-        label = f"{split} WER" + f" on {corpus}" * bool(corpus)
-        table.add_row(label, *map(_errors, scores), style="bold")
-        for name in (last[split] or {}).get("conditions", ()):
-            table.add_row(f"  {name}", *(_errors(s and s["conditions"][name]) for s in scores))
-    stdout = Console(**_PLAIN)
-    stdout.print(f"\n{title}\n", soft_wrap=True)
-    stdout.print(table)
-    if last["model"]:
-        stdout.print(f"\nModel: {last['model']}", soft_wrap=True)
-
-
-def _errors(score: Mapping[str, Any] | None) -> str:
-    return f"{score['wer']:.2f}% ({score['errors']}/{score['words']})" if score else "none"
-
-
-def _number(value: Any) -> str:
+def number(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)

@@ -1,31 +1,45 @@
 """A recipe on a corpus, checked and ready to be evaluated at any parameters."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
-from optuna_asr.errors import InputError
+from optuna_asr.errors import InputError, check_device_name, unknown
 from optuna_asr.flow import CorpusOptions, Event, Parameter, Plan, Recipe, Store, Value
 from optuna_asr.tune.space import assignments, override
+from optuna_asr.wrapped.recipe import CommandRecipe, Commands
+
+BACKENDS = ("builtin", "k2")
+
+
+def open_store(cache: Path, device: str = "cpu", backend: str = "builtin") -> Store:
+    try:
+        (cache / "stages").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the cache folder {cache}: {error.strerror}.") from None
+    return Store(cache.absolute() / "stages", device, backend)
 
 
 @dataclass(frozen=True)
 class Experiment:
-    recipe: Recipe
+    """``rebuild`` is the command that, given values by ``--set``, builds one of its systems."""
+
+    recipe: Recipe | CommandRecipe
+    data: CorpusOptions
     corpus: Any
     parameters: dict[str, Parameter]
     seed: int
     store: Store
     chosen_start: dict[str, Value]  # what the user said, as against the recipe
+    rebuild: list[str]
 
     @classmethod
     def open(
         cls,
-        recipe: str,
+        recipe: str | Commands,
         data: CorpusOptions,
         settings: Sequence[str],
         space: Sequence[str],
@@ -33,22 +47,33 @@ class Experiment:
         seed: int,
         device: str,
         cache: Path,
+        backend: str = "builtin",
+        launcher: str | None = None,
+        rebuild: Sequence[str] = (),
     ) -> Self:
         """Check all that the user gave, the quickest checks first."""
-        if not re.fullmatch(r"cpu|cuda(:\d{1,3})?", device):
-            raise InputError(f"--device {device}: expected cpu, cuda or cuda:N.")
-        found = Recipe(recipe)
-        given = assignments(found.names, set=settings, space=space)
+        check_device_name(device)
+        if backend not in BACKENDS:
+            raise unknown("backend", backend, BACKENDS)
+        found: Recipe | CommandRecipe
+        if isinstance(recipe, str):
+            found = Recipe(recipe)
+            given = assignments(found.names, set=settings, space=space)
+        else:
+            names = [item.partition("=")[0].strip() for item in (*space, *settings)]
+            given = assignments(names, space=space, set=settings)
+            found = CommandRecipe(recipe, given)
         started = assignments(found.names, start=starts)
-        try:
-            cache.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make the cache folder {cache}: {error.strerror}.") from None
-        store = Store(cache.absolute() / "stages", device)
-        corpus = found.open_corpus(data, store)
+        store = open_store(cache, device, backend)
+        # The machine that submits jobs need not have what they run on.
+        corpus = found.open_corpus(data, store if not launcher else store.on_any_machine())
         parameters = override(override(found.parameters(corpus), given), started)
         chosen_start = {name: parameters[name].start for name in started}
-        return cls(found, corpus, parameters, seed, store, chosen_start)
+        return cls(found, data, corpus, parameters, seed, store, chosen_start, list(rebuild))
+
+    @property
+    def wrapped(self) -> bool:
+        return isinstance(self.recipe, CommandRecipe)
 
     @property
     def start(self) -> dict[str, Value]:
@@ -62,16 +87,28 @@ class Experiment:
         return self.recipe.build(self.corpus, self.seed, self.start | dict(params))
 
     def evaluate(
-        self, params: Mapping[str, Value], test: bool, emit: Callable[[Event], None]
+        self, params: Mapping[str, Value], final: bool, emit: Callable[[Event], None]
     ) -> dict[str, Any]:
-        """Build a system and score it on dev, and on test only if asked."""
-        plan = self.plan(params)
-        result: dict[str, Any] = {"params": self.start | dict(params)}
-        result["dev"] = self.store.run(plan.dev, emit).summary()
-        if test:
-            result["test"] = plan.test and self.store.run(plan.test, emit).summary()
-            result["model"] = plan.model and str(self.store.ensure(plan.model, emit))
-        return result
+        """Build a system and score it on dev; if ``final``, also on test, and gather its model.
+
+        Beside the ``system`` that users see, return the ``details`` that only reports need.
+        """
+        plan, store = self.plan(params), self.store
+        dev = store.run(plan.dev, emit)  # type: ignore[misc]
+        system = {"params": self.start | dict(params), "dev": dev.summary(), "metrics": dev.metrics}
+        details = {"metrics": dev.metrics, "mistakes": getattr(dev, "mistakes", {})}
+        if final:
+            test = plan.test and store.run(plan.test, emit)  # type: ignore[misc]
+            system["test"] = test and test.summary()
+            details["utterances"] = getattr(test, "utterances", [])
+        if plan.model and (final or store.holds(plan.model)):
+            system["model"] = str(store.ensure(plan.model, emit) / self.recipe.output)
+        if plan.recognizer and final:
+            system["acoustic_model"] = system.get("model")
+            system["model"] = str(store.ensure(plan.recognizer, emit))
+        details["folders"] = [store.folder(job).name for job in plan.lineage() if store.holds(job)]
+        details["model"] = None if plan.recognizer else system.get("model")
+        return {"system": {"model": None} | system if final else system, "details": details}
 
     def dependencies(self, params: Mapping[str, Value]) -> dict[str, set[str]]:
         """Return, by the key of each job that dev needs, the searched parameters it depends on.
@@ -89,3 +126,7 @@ class Experiment:
             for key in names.keys() - kept:
                 names[key].add(name)
         return names
+
+    def with_own_store(self) -> Self:
+        """Return a copy whose hold on cached results can be released alone."""
+        return replace(self, store=replace(self.store))

@@ -1,9 +1,9 @@
 """One evaluation's events, added up."""
 
+import math
 import time
 from collections import Counter
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import Any
 
 from optuna_asr.flow import Event
@@ -18,7 +18,8 @@ class StageRecord:
     name: str
     last: Event
     heard: float
-    steps: list[Event] = field(default_factory=list)
+    reports: int = 0
+    pace: float = math.inf  # the fewest seconds that a step has taken
 
     @property
     def seconds(self) -> float:
@@ -34,6 +35,9 @@ class Ledger:
 
     def add(self, event: Event) -> StageRecord | None:
         """Take in an event and return its stage, or None if that has been seen to finish."""
+        if not event.key:  # a wait for something other than a stage
+            self._current = StageRecord(event.stage, event, 0.0)
+            return None
         record = self.stages.get(event.key)
         if record is None:
             self._uses[event.stage] += 1
@@ -42,9 +46,11 @@ class Ledger:
             record = self.stages[event.key] = StageRecord(name, event, 0.0)
         elif record.last.kind == "done":
             return None
-        record.last, record.heard = event, time.monotonic()
         if event.kind == "step":
-            record.steps.append(event)
+            if record.reports and (steps := event.step - record.last.step) > 0:
+                record.pace = min(record.pace, (event.seconds - record.last.seconds) / steps)
+            record.reports += 1
+        record.last, record.heard = event, time.monotonic()
         self._current = record
         return record
 
@@ -54,20 +60,21 @@ class Ledger:
         return sum(record.seconds for record in self.stages.values())
 
     @property
+    def written(self) -> int:
+        """The bytes that it added to the cache."""
+        return sum(record.last.size for record in self.stages.values() if not record.last.cached)
+
+    @property
     def progress(self) -> float | None:
         """An upper bound on the share of the whole cost spent, if the stage says how far it is.
 
         The steps to come are taken to go as fast as the fastest so far.
         """
         record = self._current
-        if not record or not record.last.steps or len(record.steps) < _ENOUGH_STEPS:
+        if not record or not record.last.steps or record.reports < _ENOUGH_STEPS:
             return None
-        paces = [
-            (b.seconds - a.seconds) / (b.step - a.step)
-            for a, b in pairwise(record.steps)
-            if b.step > a.step
-        ]
-        total = record.last.seconds + min(paces, default=0) * (record.last.steps - record.last.step)
+        pace = record.pace if record.pace < math.inf else 0
+        total = record.last.seconds + pace * (record.last.steps - record.last.step)
         cost = self.cost
         return cost / (cost + max(total - record.seconds, 0))
 

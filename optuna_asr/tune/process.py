@@ -7,15 +7,12 @@ import os
 import signal
 import threading
 from multiprocessing.connection import wait
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import psutil
-
-from optuna_asr.flow import Event, Value
-from optuna_asr.tune import worker
-from optuna_asr.tune.experiment import Experiment
-from optuna_asr.tune.worker import Failure
+from optuna_asr.flow.store import check_space
+from optuna_asr.processes import end_descendants
+from optuna_asr.tune import launcher, worker
+from optuna_asr.tune.worker import Failure, Message, Task
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 # Starting a process reaps all others, which would race with their own threads' joins.
@@ -27,8 +24,9 @@ def warm_up(modules: list[str]) -> None:
 
     A trial can be shorter than importing torch.
     """
-    os.environ["PYTHONSAFEPATH"] = "1"  # a random.py in the working folder must shadow nothing
-    _CONTEXT.set_forkserver_preload([worker.__name__, *modules])
+    # A random.py in the working folder must shadow nothing. Workers unset this value.
+    os.environ.setdefault("PYTHONSAFEPATH", "optuna-asr")
+    _CONTEXT.set_forkserver_preload([__name__, *modules])
     # It inherits this, so Ctrl-C during its imports prints no traceback.
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
@@ -40,13 +38,11 @@ def warm_up(modules: list[str]) -> None:
 class Worker:
     """One evaluation in a process group of its own, which ends with the ``with`` block."""
 
-    def __init__(
-        self, experiment: Experiment, params: dict[str, Value], test: bool, log: Path
-    ) -> None:
+    def __init__(self, task: Task) -> None:
         self._pipe, theirs = _CONTEXT.Pipe()
-        log.parent.mkdir(parents=True, exist_ok=True)
-        args = (theirs, log, experiment, params, test)
-        self._process = _CONTEXT.Process(target=worker.work, args=args)
+        self._store = task.experiment.store
+        run = launcher.relay if task.launcher else Task.run
+        self._process = _CONTEXT.Process(target=worker.work, args=(theirs, task, run))
         with _REAPING, theirs:
             self._process.start()
 
@@ -57,7 +53,7 @@ class Worker:
         self._kill()
         self._pipe.close()
 
-    def receive(self, timeout: float) -> Event | Failure | dict[str, Any] | None:
+    def receive(self, timeout: float) -> Message | None:
         """Return the next event, the result, what went wrong, or None after ``timeout`` seconds."""
         if not wait([self._pipe, self._process.sentinel], timeout):
             return None
@@ -66,8 +62,12 @@ class Worker:
                 return self._pipe.recv()
         wait([self._process.sentinel], 1.0)  # let it end by itself, to learn how
         status = self._kill()
+        try:
+            check_space(self._store.root)
+        except OSError as error:
+            return Failure.of(error)
         if status == -signal.SIGKILL:
-            return Failure("memory", "The system killed it (SIGKILL), most likely out of memory.")
+            return Failure("cut", "The system killed it (SIGKILL), most likely out of memory.")
         if status < 0:
             return Failure("error", f"It crashed: {signal.strsignal(-status)} (signal {-status}).")
         return Failure("error", f"It exited with status {status} and no result.")
@@ -76,15 +76,15 @@ class Worker:
         """End the process and its descendants, and return its exit status."""
         pid = self._process.pid
         assert pid is not None
-        with _REAPING:
-            family = []
-            with contextlib.suppress(psutil.Error):
-                if self._process.is_alive():
-                    family = [leader := psutil.Process(pid), *leader.children(recursive=True)]
+        if not wait([self._process.sentinel], 0):
             with contextlib.suppress(OSError):
-                os.killpg(pid, signal.SIGKILL)
-            for member in family:  # those that have left the group, or not yet formed it
-                with contextlib.suppress(psutil.Error):
-                    member.kill()
+                os.kill(pid, signal.SIGSTOP)  # it starts nothing more, and still adopts orphans
+            end_descendants(pid)
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)  # it may not have formed its group yet
+        with contextlib.suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)
+        wait([self._process.sentinel])
+        with _REAPING:
             self._process.join()
             return self._process.exitcode or 0

@@ -1,15 +1,23 @@
 """``optuna-asr run``: one system, built in this process."""
 
+from pathlib import Path
 from typing import Any
 
 from optuna_asr.errors import StudyError
 from optuna_asr.flow import Event
+from optuna_asr.flow.eviction import Janitor
+from optuna_asr.processes import adopt_orphans
+from optuna_asr.tune import export as exports
 from optuna_asr.tune.display import activity, say
 from optuna_asr.tune.experiment import Experiment
 from optuna_asr.tune.ledger import Ledger
+from optuna_asr.tune.records import as_values
+from optuna_asr.wrapped.results import CommandError
 
 
-def run(experiment: Experiment) -> dict[str, Any]:
+def run(experiment: Experiment, cache_limit: float | None, export: Path | None) -> dict[str, Any]:
+    exports.check_target(export)
+    adopt_orphans()
     ledger = Ledger()
 
     def listen(event: Event) -> None:
@@ -20,9 +28,15 @@ def run(experiment: Experiment) -> dict[str, Any]:
     if experiment.corpus:
         say(experiment.corpus.summary)
     try:
-        with activity(f"Running {experiment.recipe.name}", ledger):
-            result = experiment.evaluate({}, True, listen)
-    except (FloatingPointError, MemoryError) as error:
+        with activity(f"Running {experiment.recipe.name}", ledger, live=not experiment.wrapped):
+            system = experiment.evaluate({}, True, listen)["system"]
+    except (FloatingPointError, MemoryError, CommandError) as error:
         raise StudyError(f"{ledger.activity} failed: {str(error) or 'out of memory'}") from None
+    if export and "acoustic_model" in system:
+        system["model"] = str(exports.export(Path(system["model"]), export))
+    elif export:
+        say("Nothing is exported: this recipe gives no recogniser.")
+    Janitor(experiment.store, cache_limit).added(0)
     corpus = experiment.corpus and experiment.corpus.name
-    return {"corpus": corpus, **result, "stages": ledger.summary()}
+    system = as_values(system) if experiment.wrapped else system
+    return {"corpus": corpus, **system, "stages": ledger.summary()}

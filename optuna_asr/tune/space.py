@@ -130,3 +130,13 @@ def describe(search: BaseDistribution) -> str:
         return f"{search.low}:{search.high}{':log' * search.log}{step}"
     assert isinstance(search, CategoricalDistribution)
     return ",".join(map(str, search.choices))
+
+
+def describe_allowed(parameter: Parameter) -> str:
+    """Say which values ``--set`` takes."""
+    allowed = parameter.allowed
+    if not isinstance(allowed, Limits):
+        return ", ".join(map(str, allowed))
+    if parameter.kind is str:
+        return "any text"
+    return f"{allowed.low:g} to {allowed.high:g}" + ", whole" * (parameter.kind is int)

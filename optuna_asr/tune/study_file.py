@@ -7,14 +7,17 @@ from typing import Any
 
 from optuna_asr.errors import InputError, unknown
 
+FORMAT = 1
 MAX_BYTES = 1_000_000
-_PATHS = ("lexicon", "lm", "dev_speakers", "test_speakers", "rirs", "cache")
-_TEXTS = ("recipe", "corpus", "sampler", "study", "storage", "device")
-_TIMES = ("budget", "trial_limit")
+_PATHS = ("lexicon", "lm", "dev_speakers", "test_speakers", "rirs", "cache", "export")
+_TEXTS = ("recipe", "corpus", "sampler", "study", "storage", "device", "backend", "launcher")
+_AMOUNTS = ("budget", "trial_limit", "cache_limit")
+_SWITCHES = ("keep_punctuation",)
 COUNTS = {"trials": (1, 10**9), "workers": (1, 1024), "seed": (0, 2**32 - 1)}
 # Tables of parameters, by the option that each one's entries stand for.
-TABLES = {"set": "settings", "space": "space", "start": "starts"}
-_KEYS = (*_TEXTS, *_PATHS, *_TIMES, *COUNTS, *TABLES)
+TABLES = {"set": "settings", "space": "space", "start": "starts", "at_most": "at_most"}
+_KEYS = (*_TEXTS, *_PATHS, *_AMOUNTS, *_SWITCHES, *COUNTS, *TABLES, "format", "stage")
+_MISPLACED = {*_KEYS} - {"export", "backend", "launcher", "format", "stage"}  # or parameters
 
 
 def with_study_file(options: dict[str, Any], given: set[str]) -> dict[str, Any]:
@@ -33,7 +36,8 @@ def with_study_file(options: dict[str, Any], given: set[str]) -> dict[str, Any]:
 
     typed = {option: options.get(option) or [] for option in TABLES.values()}
     for option, items in typed.items():
-        taken = {name(item) for item in (*typed["settings"], *typed["space"], *items)}
+        decided = (*typed["settings"], *typed["space"]) if option != "at_most" else ()
+        taken = {name(item) for item in (*decided, *items)}
         own[option] = [item for item in own[option] if name(item) not in taken] + items
     return options | {k: v for k, v in own.items() if k not in given - {"recipe", *typed}}
 
@@ -52,6 +56,9 @@ def _read(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"This is not valid TOML: {error}.") from None
     options: dict[str, Any] = {option: [] for option in TABLES.values()}
+    if (version := table.pop("format", FORMAT)) != FORMAT:
+        raise InputError(f"Its format is {version!r}, and this optuna-asr reads {FORMAT}. Upgrade.")
+    stages = table.pop("stage", None)
     for key, value in table.items():
         if key not in _KEYS:
             raise unknown("key", key, _KEYS)
@@ -61,15 +68,28 @@ def _read(path: Path) -> dict[str, Any]:
             raise InputError(f"{key} must be a table: write [{key}], and a parameter a line.")
         else:
             for name, entry in value.items():
-                if name in _KEYS:
+                # A wrapped command may well have a parameter called lm or workers.
+                if name in _MISPLACED and stages is None:
                     raise InputError(f"{name} is under [{key}]. Move it above the first table.")
                 text = _range(name, entry) if key == "space" else _scalar(name, entry)
                 options[TABLES[key]].append(f"{name}={text}")
                 if isinstance(entry, dict) and "start" in entry:
                     options["starts"].append(f"{name}={_scalar(name, entry['start'])}")
+    if stages is not None or options.get("recipe") == "command":
+        options["recipe"] = _commands(stages, options.get("recipe", "command"), path)
     if "recipe" not in options:
         raise InputError('It names no recipe. Add a first line such as: recipe = "rm-ml"')
     return options
+
+
+def _commands(stages: Any, recipe: str, path: Path) -> Any:
+    from optuna_asr.wrapped.recipe import Commands
+    from optuna_asr.wrapped.stages import Stage
+
+    if recipe != "command" or not isinstance(stages, list):
+        raise InputError('Stages need recipe = "command", and each begins with a line [[stage]].')
+    name = path.resolve().parent.name if path.stem == "study" else path.stem
+    return Commands(name, list(map(Stage.parse, stages)), path.parent, staged=True)
 
 
 def _option(key: str, value: Any, folder: Path) -> Any:
@@ -79,7 +99,11 @@ def _option(key: str, value: Any, folder: Path) -> Any:
         if type(value) is not int or not low <= value <= high:
             raise InputError(f"{key} must be a whole number from {low} to {high}, not {value!r}.")
         return value
-    if key in _TIMES:
+    if key in _SWITCHES:
+        if not isinstance(value, bool):
+            raise InputError(f"{key} must be true or false, not {value!r}.")
+        return value
+    if key in _AMOUNTS:
         return _scalar(key, value)
     if not isinstance(value, str) or not value or "\0" in value:
         raise InputError(f"{key} must be text in quotes, not {value!r}.")

@@ -120,8 +120,7 @@ def test_librispeechs_layout_with_a_lang_folder(root, tmp_path, store):
             shutil.copy(u.audio, chapter / f"{u.speaker}-1-{n}.wav")
             with (chapter / f"{u.speaker}-1.trans.txt").open("a") as file:
                 print(f"{u.speaker}-1-{n}", *u.words, file=file)
-    with pytest.raises(InputError, match="brings no file for --lexicon"):
-        opened(tmp_path / "books", store)
+    assert "spelling serves as the lexicon" in opened(tmp_path / "books", store).summary
     (lang := tmp_path / "books/lang").mkdir()
     shutil.copy(root / "etc/beep.dic", lang / "lexicon.txt")
     shutil.copy(root / "etc/beep.lm", lang / "bigram.arpa")
@@ -134,26 +133,10 @@ def replace_in(name, old, new):
     return lambda root: (root / name).write_text((root / name).read_text().replace(old, new))
 
 
-def truncate_flac(root):
-    path = root / "wav/train/s0/u1-s0.wav"
-    soundfile.write(flac := path.with_suffix(".flac"), soundfile.read(path)[0], 16000)
-    path.unlink()
-    flac.write_bytes(flac.read_bytes()[:9000])
-
-
-def truncate_wav(root):
-    path = root / "wav/train/s0/u1-s0.wav"
-    path.write_bytes(path.read_bytes()[:9000])
-
-
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda root: (root / "wav/test/s6/u1-s6.wav").unlink(), r"fileids:2: no audio .*u1-s6"),
-        (lambda root: (root / "wav/test/s6/u1-s6.wav").write_text("x"), r"Cannot read .*u1-s6"),
-        (truncate_flac, r"Cannot read .*u1-s0.flac"),
-        (truncate_wav, r"Cannot read .*u1-s0.wav: the audio is truncated"),
-        (lambda root: (root / "etc/beep.lm").unlink(), r"Cannot read .*beep.lm: No such file"),
+        (lambda root: shutil.rmtree(root / "wav/test"), "Only 0 of the 8 .* no such audio"),
         (lambda root: (root / "etc/beep_test.fileids").unlink(), r"Cannot read .*test.fileids"),
         (lambda root: (root / "etc/beep.dic").write_text("A B", "utf-16"), "dic is not UTF-8"),
         (lambda root: (root / "etc/beep.dic").write_text("A B"), "no word in common"),

@@ -115,7 +115,7 @@ def trained(spoken, device, kind="tdnn", units=16, layers=2, epochs=30, rate=0.0
 
 
 SETTINGS = sequence.Settings(
-    "mmi", 0.0, 0.5, "ng", "kronecker", "covariance-blocks", 0.3, 1.0, 1.0, 8, 0.2, 0.1, 3
+    "mmi", 0.0, 0.0, 0.5, "ng", "kronecker", "covariance-blocks", 0.3, 1.0, 1.0, 8, 0.2, 0.1, 3
 )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from optuna_asr.flow import Store, digest, report, stage, workdir
+from optuna_asr.flow import Store, digest, eviction, report, stage, workdir
 from optuna_asr.flow.key import _read, code_digest
 
 calls = []
@@ -140,3 +140,20 @@ def test_an_installed_packages_key_leaves_out_the_libraries_beside_it(tmp_path):
         return code_digest(package / "__init__.py")
 
     assert key("a", "x = 1", "y = 1") == key("b", "x = 2", "y = 1") != key("c", "x = 1", "y = 2")
+
+
+def test_eviction_takes_the_oldest_and_never_what_is_pinned_used_or_needed_by_the_rest(store):
+    old, pinned, used, base = add(1), add(2), add(3), add(4)
+    for job in (old, pinned, used, add(base, 1), add(base, 2)):
+        store.run(job)
+    eviction.pin(store, "a study", [store.folder(pinned).name])
+    store.release()
+    other = Store(store.root)
+    assert other.use(used)
+    order = []
+    for _ in range(5):
+        before = {entry.folder: entry.size for entry in eviction.entries(store)}
+        eviction.trim(store, sum(before.values()) - 1)
+        order += before.keys() - {entry.folder for entry in eviction.entries(store)}
+    assert order == [store.folder(job) for job in (old, add(base, 1), add(base, 2), base)]
+    assert store.run(add(base, 2)) == 7

@@ -9,7 +9,9 @@ from optuna_asr.asr.sequence import Criterion
 
 pytestmark = [
     pytest.mark.parametrize("device", DEVICES),
-    pytest.mark.parametrize(("name", "boost"), [("mmi", 0), ("mmi", 0.4), ("mpe", 0), ("smbr", 0.2)]),
+    pytest.mark.parametrize(
+        ("name", "boost"), [("mmi", 0), ("mmi", 0.4), ("mpe", 0), ("smbr", 0.2)]
+    ),
 ]
 
 
@@ -18,7 +20,8 @@ def case(name, boost, device):
     rng = np.random.default_rng(0)
     scores, u = torch.tensor(2 * rng.normal(size=(2, 3, 6, 4)), device=device)
     said = [reference(length, rng) for length in (5, 3, 2)]
-    return Criterion(name, LOOP, 0.7, boost, PDF_PHONES), scores, u, said
+    smoothing, log_prior = boost / 2, u[0, 0].log_softmax(0)
+    return Criterion(name, LOOP, 0.7, boost, PDF_PHONES, smoothing, log_prior), scores, u, said
 
 
 def test_loss_and_gradient_agree_with_enumeration(case):
@@ -38,7 +41,9 @@ def test_each_hessian_agrees_with_autograd_through_enumeration(case, kind):
     for b in range(len(said)):
 
         def loss(x, b=b):
-            return enumerated_loss(criterion if exact else replace(criterion, name="mmi"), x, said[b], exact)
+            return enumerated_loss(
+                criterion if exact else replace(criterion, name="mmi"), x, said[b], exact
+            )
 
         matrix = torch.autograd.functional.hessian(loss, scores[b])
         if kind.endswith("blocks"):

@@ -31,7 +31,11 @@ def test_agrees_with_enumerating_paths(seed, device):
     (first,) = torch.autograd.grad(mean.sum(), x, create_graph=True)
     (second,) = torch.autograd.grad((first * v).sum(), x)
 
-    answers = (totals, occupancy), (totals, occupancy, mean, first), (totals, occupancy, mean, second)
+    answers = (
+        (totals, occupancy),
+        (totals, occupancy, mean, first),
+        (totals, occupancy, mean, second),
+    )
     for count, wanted in enumerate(answers):
         result = forward_backward(graph, x, lengths, *(u, v)[:count])
         assert result.valid.all()
@@ -82,11 +86,16 @@ def test_the_phone_ngram_is_normalised_and_holds_its_own_text(histories):
     sequences = [rng.integers(0, 3, n) for n in rng.integers(0, 5, 12)]
     graph, weights = phone_ngram(sequences, np.arange(6).reshape(3, 2), histories=histories)
     onsets = FrameGraph(
-        *(x[(graph.pdf % 2 == 0) & (graph.target < graph.source[graph.pdf % 2 == 1].min())]
-          for x in (graph.source, graph.target, graph.pdf, graph.weight)), graph.final
+        *(
+            x[(graph.pdf % 2 == 0) & (graph.target < graph.source[graph.pdf % 2 == 1].min())]
+            for x in (graph.source, graph.target, graph.pdf, graph.weight)
+        ),
+        graph.final,
     )
     for state in np.unique(onsets.source):
-        leaving = np.exp(onsets.weight[onsets.source == state]).sum() + np.exp(graph.final[state, 0])
+        leaving = np.exp(onsets.weight[onsets.source == state]).sum() + np.exp(
+            graph.final[state, 0]
+        )
         assert leaving == pytest.approx(1)
     for sequence, weight in zip(sequences, weights, strict=True):
         if len(sequence):

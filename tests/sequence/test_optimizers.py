@@ -42,7 +42,9 @@ def dense(objective, batches, kind):
     for batch in batches:
         for scores, said in zip(objective.model(batch.inputs), batch.references, strict=True):
             units = torch.eye(scores.numel()).to(scores).view(-1, *scores.shape)
-            jacobian = torch.stack([objective.backward(scores, u, retain_graph=True) for u in units])
+            jacobian = torch.stack(
+                [objective.backward(scores, u, retain_graph=True) for u in units]
+            )
             x = scores.detach().requires_grad_()
             (r,) = torch.autograd.grad(enumerated_loss(mmi, x, said), x)
             inner = {
@@ -120,7 +122,9 @@ def test_dsag_with_one_subset_is_hf_and_without_sharpness_the_plain_mean():
 def test_the_kronecker_step_solves_the_dense_kronecker_system(largest, monkeypatch):
     monkeypatch.setattr(first_order, "_LARGEST_FACTOR", largest)
     objective, batches = problem()
-    optimizer = sequence.KroneckerNaturalGradient(objective, damping=0.2, momentum=0, weight_decay=0)
+    optimizer = sequence.KroneckerNaturalGradient(
+        objective, damping=0.2, momentum=0, weight_decay=0
+    )
     seen = []
     for batch in batches:
         origin = objective.position()

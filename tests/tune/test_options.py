@@ -96,6 +96,28 @@ def test_durations(text, seconds):
         ("tune rm-ml --trial-limit 0", "--trial-limit 0: expected a time above zero"),
         ("tune rm-ml --device gpu", "expected cpu, cuda or cuda:N"),
         ("tune rm-ml --device cuda:99", "--device cuda:99: torch"),
+        ("tune mgb-ng --backend k2", "Install the wheel for torch"),
+        ("tune rm-ml --backend k3", "Choose from: builtin, k2"),
+        ("tune rm-ml --at-most rtf", "expected NAME=NUMBER"),
+        ("tune rm-ml --cache-limit 5", "expected a size"),
+        ("tune rm-ml --launcher no-such-program", "no such program"),
+        ("tune rm-ml --export /", "is not an exported model"),
+        ("tune rm-ml --metric kaldi", "comes after --"),
+        ("tune rm-ml --space a=1:2 -- echo {a}", "either a RECIPE, or --"),
+        ("tune --space lr=1:2 -- echo {lrr}", "Did you mean 'lr'"),
+        ("tune --space lr=1:2 -- echo", "has {lr}, so it has no effect"),
+        ("tune --space out=1:2 -- echo {out}", "names two things"),
+        ("tune --space lr=0:1e-2:log -- echo {lr}", "must begin above 0"),
+        ("tune --space lr=1:2 --metric WER.* -- echo {lr}", "needs brackets around the number"),
+        ("tune --space lr=1:2 --metric ([ -- echo {lr}", "not a regular expression"),
+        ("tune --space lr=1:2 --metric kaldy -- echo {lr}", "Did you mean 'kaldi'"),
+        ("tune --space lr=1:2 --corpus an4 -- echo {lr}", "--corpus has no effect"),
+        ("report", "optuna.db does not exist"),
+        ("transcribe . a.wav", "is not an exported model"),
+        ("transcribe .", "either audio files or --corpus"),
+        ("init rm-ml --output a.yaml", "ends in .toml"),
+        ("tune rm-ml --storage postgresql://me:x@secret@127.0.0.1:1/db", "as %40"),
+        ("tune rm-ml --storage postgresql://me:secret@127.0.0.1:1/db", "Cannot open --storage"),
         ("tune rm-ml --storage no/folder/x.db", "Cannot open --storage"),
         ("tune rm-ml --storage nosuch://me:secret@127.0.0.1/db", "Cannot open --storage"),
     ],
@@ -121,3 +143,8 @@ def test_help_loads_nothing_slow():
     assert "typer" in loaded
     assert not loaded & {"numpy", "optuna", "torch", "mlflow", "lhotse", "rich"}
     assert "--trial-limit" in done.stdout
+
+
+@pytest.mark.parametrize("command", [x.callback.__name__ for x in app.registered_commands])
+def test_every_commands_help_has_an_example(command):
+    assert f"  optuna-asr {command}" in CliRunner().invoke(app, [command, "--help"]).stdout

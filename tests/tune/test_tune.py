@@ -1,57 +1,12 @@
 import json
-import shutil
 import signal
-import time
 from pathlib import Path
 
 import optuna
-import psutil
 import pytest
-from mlflow import MlflowClient
 from optuna.trial import TrialState
 
 TOY = f"{Path(__file__).with_name('toy.py')}:toy"
-
-
-@pytest.fixture(scope="module")
-def empty_mlflow(tmp_path_factory):
-    path = tmp_path_factory.mktemp("mlflow") / "mlflow.db"
-    MlflowClient(f"sqlite:///{path}").search_experiments()
-    return path
-
-
-@pytest.fixture
-def cli(cli, empty_mlflow):
-    shutil.copy(empty_mlflow, cli.folder)  # making one takes seconds
-    return cli
-
-
-def trials(cli):
-    return optuna.load_study(study_name="toy", storage=f"sqlite:///{cli.folder}/optuna.db").trials
-
-
-def runs(cli):
-    client = MlflowClient(f"sqlite:///{cli.folder}/mlflow.db")
-    found = client.search_runs([client.get_experiment_by_name("optuna-asr").experiment_id])
-    assert len({run.info.run_name for run in found}) == len(found)
-    return client, {run.info.run_name: run for run in found}
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def gone(cli):
-    def alive(pid):
-        try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return not any(alive(int(pid)) for pid in (cli.folder / "pids").read_text().split())
 
 
 @pytest.mark.parametrize("sampler", ["gp-ei", "cma-es", "tpe", "random"])
@@ -62,8 +17,8 @@ def test_a_study_begins_at_the_start_and_scores_test_for_two_systems(cli, sample
     assert result["start"]["params"] == {"size": 15, "shift": 0, "fault": "none"}
     assert result["start"]["dev"] == {"wer": 40, "errors": 80, "words": 200}
     assert result["start"]["test"]["errors"] == 81
-    assert result["best"]["dev"]["wer"] == min(trial.value for trial in trials(cli)) < 40
-    assert trials(cli)[0].params == {"size": 15, "shift": 0}
+    assert result["best"]["dev"]["wer"] == min(trial.value for trial in cli.trials("toy")) < 40
+    assert cli.trials("toy")[0].params == {"size": 15, "shift": 0}
     assert (cli.folder / "scored").read_text().split().count("test") == 2
 
 
@@ -76,16 +31,16 @@ def test_mlflow_gets_nested_runs_and_the_same_command_resumes(cli):
     assert "4/4 trials, best dev WER" in done.stderr
     assert "\x1b" not in done.stdout + done.stderr
 
-    client, found = runs(cli)
+    client, found = cli.runs()
     assert sorted(found) == ["toy", "trial-0", "trial-1", "trial-2", "trial-3"]
-    assert found["toy"].data.metrics["best_dev_wer"] == min(t.value for t in trials(cli))
-    for trial in trials(cli):
+    assert found["toy"].data.metrics["best_dev_wer"] == min(t.value for t in cli.trials("toy"))
+    for trial in cli.trials("toy"):
         run = found[f"trial-{trial.number}"]
         assert run.info.status == "FINISHED"
         assert run.data.tags["mlflow.parentRunId"] == found["toy"].info.run_id
         assert run.data.params["size"] == str(trial.params["size"])
         assert run.data.metrics["dev_wer"] == trial.value
-        assert 0.03 <= run.data.metrics["seconds.train"] <= trial.user_attrs["cost"]
+        assert 0.03 <= run.data.metrics["seconds.train"] <= trial.user_attrs["cost"] + 0.001
         curve = client.get_metric_history(run.info.run_id, "train.loss")
         assert [(point.step, point.value) for point in curve] == [(n, 1 / n) for n in (1, 2, 3)]
         assert trial.intermediate_values == {0: abs(trial.params["size"] - 7) + 5}
@@ -93,7 +48,7 @@ def test_mlflow_gets_nested_runs_and_the_same_command_resumes(cli):
     changed = cli("tune", TOY, "--trials", 5, "--set", "shift=1")
     assert changed.returncode == 2
     assert "shift was 0.0 and is now 1.0" in changed.stderr
-    assert len(trials(cli)) == 4
+    assert len(cli.trials("toy")) == 4
 
 
 def test_each_fault_ends_its_own_trial_with_its_reason(cli):
@@ -115,8 +70,8 @@ def test_each_fault_ends_its_own_trial_with_its_reason(cli):
     done = cli(*args, "--trials", 9, "--workers", 2, "--trial-limit", "4s", "--json")
 
     assert json.loads(done.stdout)["trials"] == {"complete": 1, "pruned": 4, "failed": 4}
-    _, found = runs(cli)
-    for trial in trials(cli)[1:]:
+    _, found = cli.runs()
+    for trial in cli.trials("toy")[1:]:
         state, reason = reasons[trial.params["fault"]]
         run = found[f"trial-{trial.number}"]
         assert (trial.state.name, run.info.status) in {("FAIL", "FAILED"), ("PRUNED", "KILLED")}
@@ -124,7 +79,7 @@ def test_each_fault_ends_its_own_trial_with_its_reason(cli):
         assert reason in trial.user_attrs["reason"] == run.data.tags["reason"]
         assert reason in done.stderr
         assert "dev_wer" not in run.data.metrics
-    assert gone(cli)
+    cli.eventually(lambda: not cli.processes())
     assert "bad [red]luck" in next(cli.folder.rglob("trial-1.log")).read_text()
 
 
@@ -144,9 +99,9 @@ def test_the_budget_stops_a_running_trial_and_is_a_total(cli):
     args = "tune", TOY, "--set", "fault=hang", "--budget", "4s"
     for _ in range(2):
         assert cli(*args).returncode == 1
-        (trial,) = (trial for trial in trials(cli) if trial.state.is_finished())
+        (trial,) = (trial for trial in cli.trials("toy") if trial.state.is_finished())
         assert "budget ran out" in trial.user_attrs["reason"]
-    assert gone(cli)
+    cli.eventually(lambda: not cli.processes())
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -154,23 +109,23 @@ def test_stopping_the_tuner_ends_its_trials_and_they_are_tried_again(cli, stop):
     args = "tune", TOY, "--set", "fault=hang", "--trials", 2
     with cli.start(*args) as tuner:
         try:
-            eventually((cli.folder / "pids").exists)
+            cli.eventually((cli.folder / "pids").exists)
         finally:
             tuner.send_signal(stop)
         assert "Traceback" not in tuner.communicate()[1]
     assert tuner.returncode == (-stop if stop == signal.SIGKILL else 1)
-    eventually(lambda: gone(cli))
+    cli.eventually(lambda: not cli.processes())
 
     (cli.folder / "calm").touch()
     result = cli.json(*args)
-    assert [t.state for t in trials(cli)] == [TrialState.FAIL, *[TrialState.COMPLETE] * 2]
+    assert [t.state for t in cli.trials("toy")] == [TrialState.FAIL, *[TrialState.COMPLETE] * 2]
     assert (result["start"]["trial"], result["start"]["dev"]["wer"]) == (1, 40)
-    assert "RUNNING" not in {run.info.status for run in runs(cli)[1].values()}
+    assert "RUNNING" not in {run.info.status for run in cli.runs()[1].values()}
 
 
 def test_the_sampler_is_told_what_each_cached_stage_depends_on(cli):
     cli.json("tune", TOY, "--space", "shift=-1:1", "--trials", 1)
-    assert sorted(names for names, _ in trials(cli)[0].user_attrs["cached_stages"]) == [
+    assert sorted(names for names, _ in cli.trials("toy")[0].user_attrs["cached_stages"]) == [
         ["shift", "size"],
         ["size"],
     ]

@@ -12,7 +12,7 @@ from optuna.distributions import CategoricalDistribution, IntDistribution
 
 from optuna_asr.flow import Limits, Plan, Score, report, stage
 
-Fault = Literal["none", "raise", "segv", "exit", "nan", "memory", "killed", "hang", "slow"]
+Fault = Literal["none", "raise", "segv", "exit", "nan", "memory", "killed", "hang", "slow", "disk"]
 
 
 @stage
@@ -20,6 +20,8 @@ def train(size: int, fault: str) -> int:
     print("a recipe's chatter")
     if fault == "raise":
         raise ValueError("bad [red]luck")
+    if fault == "disk" and Path("full").exists():
+        Path("/dev/full").write_text("x")
     if fault == "segv":
         ctypes.string_at(0)
     if fault == "exit":

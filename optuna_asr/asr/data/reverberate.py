@@ -9,6 +9,7 @@ import numpy as np
 from lhotse import CutSet, MonoCut
 from lhotse.utils import fastcopy
 
+from optuna_asr.asr.data.audio import open_audio
 from optuna_asr.asr.data.features import RATE
 from optuna_asr.asr.data.manifests import recording
 from optuna_asr.asr.data.rooms import Rooms
@@ -43,7 +44,7 @@ def for_evaluation(source: Path, rooms: Rooms, target: Path) -> None:
 
 
 def _write(source: Path, place: Placement, target: Path) -> None:
-    response = functools.cache(lambda path: recording(str(path)))
+    response = functools.cache(lambda path: recording(open_audio(str(path), "file", path)))
     with CutSet.open_writer(target) as writer:
         for cut in CutSet.from_jsonl_lazy(source):
             dry = cut if cut.sampling_rate == RATE else cut.resample(RATE)

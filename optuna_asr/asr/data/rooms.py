@@ -1,12 +1,10 @@
 """Room impulse responses, measured or simulated, and which rooms are kept for evaluation."""
 
-import csv
-import itertools
 import math
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self, TypeVar
@@ -16,8 +14,9 @@ import soundfile
 from scipy import signal
 
 from optuna_asr.asr.data.features import RATE
-from optuna_asr.asr.data.layouts import AUDIO_SUFFIXES
-from optuna_asr.asr.data.text import read_lines, unreadable
+from optuna_asr.asr.data.layouts.files import AUDIO_SUFFIXES
+from optuna_asr.asr.data.tables import rows
+from optuna_asr.asr.data.text import unreadable
 from optuna_asr.errors import InputError
 
 T = TypeVar("T")
@@ -88,7 +87,7 @@ def find_responses(root: Path) -> dict[str, list[Path]]:
 
 def _read_table(path: Path) -> dict[str, list[Path]]:
     room_of: dict[Path, str] = {}
-    for number, row in _rows(path):
+    for number, row in rows(path, {"file", "room"}.issubset, "file and room"):
         # Two spellings of one room must not land on both sides of the split.
         spelled = unicodedata.normalize("NFKC", row.get("room", "")).casefold()
         room = re.sub(r"[\s_.,;:*-]+", "_", spelled.replace("\0", "")).strip("_")
@@ -101,28 +100,6 @@ def _read_table(path: Path) -> dict[str, list[Path]]:
     for file in sorted(room_of):
         rooms[room_of[file]].append(file)
     return rooms
-
-
-def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """Yield the line number and the cells of each row that is below the header and not empty."""
-    lines = read_lines(path, strip=False)
-    for number, line in lines:  # noqa: B007
-        header = [name.strip().strip('"').lower() for name in re.split("[\t,;]", line)]
-        if {"file", "room"} <= set(header):
-            break
-    else:
-        raise InputError(f"{path} has no header with the columns file and room.")
-    numbers, texts = itertools.tee(lines)
-    reader = csv.reader((text for _, text in texts), delimiter=re.findall("[\t,;]", line)[0])
-    read = 0
-    try:
-        for cells in reader:
-            (number, _), *_ = itertools.islice(numbers, reader.line_num - read)
-            read = reader.line_num
-            if "".join(cells).strip():
-                yield number, dict(zip(header, map(str.strip, cells), strict=False))
-    except csv.Error as error:
-        raise InputError(f"{path}, after line {number}: {error}.") from None
 
 
 def read_response(path: Path) -> np.ndarray:

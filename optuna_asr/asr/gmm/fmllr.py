@@ -6,6 +6,7 @@ import numpy as np
 
 from optuna_asr.asr.data.features import Features
 from optuna_asr.asr.gmm.mixtures import Mixtures
+from optuna_asr.asr.gmm.model import Alignment, GmmHmm
 from optuna_asr.asr.gmm.transform import best_transforms, weighted_scatters
 
 MIN_FRAMES = 500  # of speech; a speaker with fewer is left as is
@@ -36,6 +37,12 @@ def estimate(
                 found = _improve(found, mixtures, list(samples.values()))
             transforms.update(zip(samples, found, strict=True))
     return transforms
+
+
+def adapted(features: Features, model: GmmHmm, alignment: Alignment, folder: Path) -> Features:
+    """Transform the frames of new speakers to fit ``model``."""
+    transforms = estimate(features, model.mixtures, alignment.speech_pdfs(model.tree), {}, ROUNDS)
+    return transformed(features, transforms, folder)
 
 
 def transformed(features: Features, transforms: Transforms, folder: Path) -> Features:

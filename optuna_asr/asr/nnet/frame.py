@@ -43,7 +43,9 @@ def train_frames(
     steps = max(epochs * total // (chunks * _CHUNK * STRIDE), _REPORTS)
 
     with seeded(seed, device):
-        network = NETWORKS[kind](features.frames.shape[1], units, layers, len(targets.tree), dropout)
+        network = NETWORKS[kind](
+            features.frames.shape[1], units, layers, len(targets.tree), dropout
+        )
         _initialise(network, features, targets)
         network.to(device)
         window = np.arange(STRIDE * (_CHUNK + 2 * network.context))

@@ -45,7 +45,9 @@ class Network(nn.Module):
     input_scale: Tensor
     log_prior: Tensor
 
-    def __init__(self, inputs: int, layers: list[nn.Module], output: nn.Linear, context: int) -> None:
+    def __init__(
+        self, inputs: int, layers: list[nn.Module], output: nn.Linear, context: int
+    ) -> None:
         super().__init__()
         self.layers, self.output, self.context = nn.ModuleList(layers), output, context
         self.register_buffer("input_scale", torch.ones(inputs))

@@ -4,7 +4,7 @@ import copy
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,6 +27,7 @@ _CHECKPOINTS = 4
 _SAMPLE_UTTERANCES, _SAMPLE_SHARE = 16, 0.01  # for curvature, whichever is more
 _CURVE_POINTS = 200
 _RATES = {"sgd": 0.3, "ng": 0.004}
+_DECAY_A_STEP, _DECAY_IN_ALL = 0.004, 5.0  # the most, at the peak of the usual rate
 _GENTLER = 0.25  # for MPE and sMBR, which drift from the alignment that they trust
 
 Fisher = Literal["kronecker", "frame", "utterance"]
@@ -39,6 +40,7 @@ class Settings:
 
     criterion: Name
     boost: float
+    smoothing: float
     acoustic_scale: float
     optimizer: str
     fisher: Fisher
@@ -88,7 +90,7 @@ def train_sequences(
 
     network = model.network(device, settings.dropout).train()
     average, scale = copy.deepcopy(network), settings.acoustic_scale
-    weighing = scale, settings.boost, model.tree.pdf_phones
+    weighing = scale, settings.boost, model.tree.pdf_phones, settings.smoothing, network.log_prior
     criterion = Criterion(settings.criterion, targets.denominator, *weighing, BACKENDS[backend])
     data = Utterances(
         features, targets, usable, frames, network.context, settings.augmentation, device
@@ -148,8 +150,8 @@ def _optimizer(
     if name == "ng" and settings.fisher != "kronecker":
         return sequence.NaturalGradient(objective, damping=damping, fisher=settings.fisher)
     rate = _RATES[name] * settings.step_scale * (1 if settings.criterion == "mmi" else _GENTLER)
+    decay = min(_DECAY_A_STEP, _DECAY_IN_ALL / updates) / _RATES[name]
+    schedule: dict[str, Any] = {"learning_rate": rate, "updates": updates, "weight_decay": decay}
     if name == "sgd":
-        return sequence.Sgd(objective, learning_rate=rate, updates=updates)
-    return sequence.KroneckerNaturalGradient(
-        objective, damping=damping, learning_rate=rate, updates=updates
-    )
+        return sequence.Sgd(objective, **schedule)
+    return sequence.KroneckerNaturalGradient(objective, damping=damping, **schedule)

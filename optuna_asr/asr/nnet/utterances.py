@@ -52,6 +52,17 @@ class Utterances:
         first, end = self.features.offsets[own, None], self.features.offsets[own + 1, None]
         rows = np.clip(first + (phase + tempo[:, None] * steps).astype(int), first, end - 1)
         centres = rows[:, STRIDE * self.context + STRIDE // 2 :: STRIDE]
-        said = [self.targets.reference(i, x[:n]) for i, x, n in zip(own, centres, lengths, strict=True)]
+        said = [
+            self.targets.reference(i, x[:n]) for i, x, n in zip(own, centres, lengths, strict=True)
+        ]
         frames = torch.from_numpy(self.features.frames[rows]).to(self.device)
-        return Batch(distort(frames, self.augmentation, rng), said)
+        audible = torch.from_numpy(~_masks(rows.shape, self.augmentation, rng)).to(self.device)
+        return Batch(distort(frames, self.augmentation, rng) * audible[..., None], said)
+
+
+def _masks(shape: tuple[int, ...], strength: float, rng: np.random.Generator) -> np.ndarray:
+    """Choose stretches of frames to blank out, as SpecAugment does: a tenth, at strength 2."""
+    size = shape[0], round(strength * shape[1] / 120), 1
+    begin, width = rng.integers(0, shape[1], size), rng.integers(0, 13, size)
+    since = np.arange(shape[1]) - begin
+    return np.logical_or.reduce((since >= 0) & (since < width), axis=1)

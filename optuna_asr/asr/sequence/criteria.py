@@ -39,7 +39,8 @@ class Criterion:
     ``mmi`` is -log P(the reference phones | audio). ``smbr`` is the expected number of frames whose
     pdf is not the aligned one, and ``mpe`` of those whose phone is not: Kaldi's frame-level MPE.
     ``boost`` is added to the log weight of a denominator path for each frame of a wrong phone.
-    ``pdf_phones`` names each pdf's phone; without it, every pdf is its own.
+    ``pdf_phones`` names each pdf's phone; without it, every pdf is its own. ``smoothing`` weighs in
+    the cross-entropy of the aligned pdfs (Su et al., 2013), on scores + ``log_prior``.
     """
 
     name: Name
@@ -47,6 +48,8 @@ class Criterion:
     acoustic_scale: float = 1.0
     boost: float = 0.0
     pdf_phones: np.ndarray | None = None
+    smoothing: float = 0.0
+    log_prior: Tensor | None = None
     backend: Callable[..., Posteriors] = forward_backward
 
     def __post_init__(self) -> None:
@@ -68,7 +71,15 @@ class Criterion:
         else:
             den = self._denominator(x, references, self._wrong(x, references, self.name == "mpe"))
             loss, valid, gradient = den.mean, den.valid, den.derivative.to(x)
-        return loss.masked_fill(~valid, torch.nan), gradient.mul_(self.acoustic_scale * valid[:, None, None].to(x))
+        gradient *= self.acoustic_scale
+        if self.smoothing:
+            posteriors, aligned, inside = self._frame_posteriors(scores, references)
+            chosen = posteriors.gather(2, aligned).clamp(min=1e-30)
+            loss = loss - self.smoothing * chosen.log().masked_fill(~inside, 0).sum((1, 2))
+            gradient.add_(posteriors.scatter_add_(2, aligned, -inside.to(x)), alpha=self.smoothing)
+        if not valid.all():
+            gradient[~valid] = 0
+        return loss.masked_fill(~valid, torch.nan), gradient
 
     def hessian(
         self, scores: Tensor, references: Sequence[Reference], kind: Hessian
@@ -88,7 +99,8 @@ class Criterion:
         num = _Numerator(self, x, references) if exact and not risk else None
         den = self._denominator(x, references, *wrong)
         own = num and num.sums()
-        weight = self.acoustic_scale**2 * (den.valid & own.valid if own else den.valid).to(x)
+        valid = den.valid & own.valid if own else den.valid
+        frames = self._frame_posteriors(scores, references)[0] if self.smoothing else None
         gamma, h = den.occupancy.to(x), den.derivative.to(x)
         if num and own and blocks:
             aligned = -num.subtract(torch.zeros_like(x), own.occupancy)
@@ -101,9 +113,21 @@ class Criterion:
                 result = _centred(h, gamma, u) - gamma * (h * u).sum(2, keepdim=True)
             else:
                 result = _centred(gamma, gamma, u) - (_centred(aligned, aligned, u) if num else 0)
-            return result * weight[:, None, None]
+            result = self.acoustic_scale**2 * result
+            if frames is not None:
+                result += self.smoothing * _centred(frames, frames, u)
+            return result.masked_fill_(~valid[:, None, None], 0)
 
         return product
+
+    def _frame_posteriors(
+        self, scores: Tensor, references: Sequence[Reference]
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the softmax, zero past each end, the aligned pdfs, and a mask of frames."""
+        logits = scores.detach() if self.log_prior is None else scores.detach() + self.log_prior
+        aligned = _padded([r.frames + 1 for r in references], scores.shape[1])[..., None] - 1
+        aligned = aligned.to(scores.device)
+        return logits.softmax(2).masked_fill_(aligned < 0, 0), aligned.clamp(min=0), aligned >= 0
 
     def _denominator(
         self, x: Tensor, references: Sequence[Reference], *directions: Tensor

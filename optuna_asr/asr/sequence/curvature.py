@@ -50,7 +50,10 @@ class GaussNewton:
 
 def fisher_product(objective: Objective, per: Literal["utterance", "frame"]) -> Inner:
     """Return B = r rᵀ for the MMI gradient r, in one block an utterance or a frame."""
-    mmi, within = replace(objective.criterion, name="mmi"), (1, 2) if per == "utterance" else 2
+    mmi, within = (
+        replace(objective.criterion, name="mmi", smoothing=0.0),
+        (1, 2) if per == "utterance" else 2,
+    )
 
     def inner(scores: Tensor, references: Sequence[Reference]) -> Callable[[Tensor], Tensor]:
         _, residual = mmi(scores, references)
@@ -63,7 +66,10 @@ class StoredFisher:
     """GᵀG over the sample's frames, where G has each utterance's MMI gradient as a row."""
 
     def __init__(self, objective: Objective, sample: Sequence[Batch]) -> None:
-        mmi, self._frames = replace(objective.criterion, name="mmi"), frames_in(sample)
+        mmi, self._frames = (
+            replace(objective.criterion, name="mmi", smoothing=0.0),
+            frames_in(sample),
+        )
         count, position = sum(len(batch.references) for batch in sample), objective.position()
         self.rows = position.new_empty(count, len(position))
         rows = iter(self.rows)

@@ -1,4 +1,4 @@
-"""Optimisers that take many small steps: SGD, and natural gradient with a factored Fisher matrix."""
+"""Optimisers that take many small steps: SGD, and natural gradient by Kronecker factors."""
 
 import math
 from collections.abc import Sequence
@@ -52,7 +52,9 @@ class Sgd:
         buffers = [(x, x.clone()) for x in objective.model.buffers() if x.isfinite().all()]
         losses, gradient = objective.gradient(batches)
         if math.isfinite(gradient @ gradient + sum(buffer.sum() * 0 for buffer, _ in buffers)):
-            direction = gradient.lerp(self._mean.lerp_(gradient, 1 - self._momentum), self._momentum)
+            direction = gradient.lerp(
+                self._mean.lerp_(gradient, 1 - self._momentum), self._momentum
+            )
             self.precondition(gradient, direction)
             position = objective.position()
             for piece in objective.split(position) if self._decay else ():

@@ -23,7 +23,7 @@ def frames_in(batches: Sequence[Batch]) -> int:
 
 
 class Objective:
-    """The loss a frame of ``criterion``, where ``model`` maps inputs to ``[utterance, frame, pdf]``.
+    """The loss a frame of ``criterion``, where ``model`` gives ``[utterance, frame, pdf]``.
 
     Positions and gradients are flat vectors over the parameters that require a gradient.
     """

@@ -4,7 +4,6 @@ Arrays of a block are ``[jet, row, lane]``, and offsets count values from the ar
 """
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from optuna_asr.asr.kernel import generic_kernel, inner
@@ -32,8 +31,7 @@ def recursions(
         ending[0, :, : batch - first] = final[:, own]
         _block(
             (0,) * jet,  # a tuple's length is known when the kernel is compiled
-            *groups[:-1],
-            groups.probability.astype(alpha.dtype),
+            *groups._replace(probability=groups.probability.astype(alpha.dtype)),
             length[own].numpy(),
             first,
             emitted.numpy(),
@@ -41,7 +39,10 @@ def recursions(
             alpha,
             ending,
             scratch(len(alpha), jet),
-            *(scratch(jet, rows) for rows in (pdfs, pdfs, len(final), len(final))),
+            scratch(jet, pdfs),
+            scratch(jet, pdfs),
+            scratch(jet, len(final)),
+            scratch(jet, len(final)),
             scratch(jet),
         )
     for i, frames in enumerate(length.tolist()):
@@ -103,7 +104,9 @@ def _block(
         store(totals, (last * jet + m) * LANES, zero)
         for lane in range(len(length)):
             for state in range(states):
-                totals[last, m, lane] += alpha[length[lane], m, state, lane] * ending[0, state, lane]
+                totals[last, m, lane] += (
+                    alpha[length[lane], m, state, lane] * ending[0, state, lane]
+                )
             for t in range(length[lane]):
                 sums[m, first + lane, t] = totals[t, m, lane]
             sums[m, first + lane, -1] = totals[last, m, lane]
@@ -176,6 +179,8 @@ def _divide(values: Array, by: Array) -> None:
             factor = load(by, (m - s) * LANES)
             for row in range(rows if s & m == s else 0):
                 at = (m * rows + row) * LANES
-                store(values, at, load(values, at) - factor * load(values, (s * rows + row) * LANES))
+                store(
+                    values, at, load(values, at) - factor * load(values, (s * rows + row) * LANES)
+                )
         for at in range(m * rows * LANES, (m + 1) * rows * LANES, LANES):
             store(values, at, load(values, at) * inverse)

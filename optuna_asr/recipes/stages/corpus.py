@@ -1,19 +1,15 @@
-"""Opening a corpus: everything about it that can be checked before any training."""
+"""A corpus as recipes get it: checked, split, and written as Lhotse manifests."""
 
-import os
-import re
-from dataclasses import dataclass, replace
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
-from optuna_asr.asr.data import download
-from optuna_asr.asr.data.layouts import DEMO, Utterance, read_layout
-from optuna_asr.asr.data.splits import split
-from optuna_asr.asr.data.text import unreadable
-from optuna_asr.asr.graph.arpa import clean_arpa, unigrams
-from optuna_asr.asr.graph.lexicon import read_lexicon
+from optuna_asr.asr.data.audio import stamps
+from optuna_asr.asr.data.audit import Segment
 from optuna_asr.errors import InputError
 from optuna_asr.flow import CorpusOptions, File, Store, digest, stage, workdir
+from optuna_asr.recipes.stages.survey import Survey
 
 
 @dataclass(frozen=True)
@@ -23,15 +19,6 @@ class Split:
     manifest: Path
     key: str
     hours: float
-
-
-@dataclass(frozen=True)
-class Language:
-    """A lexicon, and a checked copy of the LM cut down to the ``vocabulary`` that both have."""
-
-    lexicon: File
-    lm: File
-    vocabulary: list[str]
 
 
 @dataclass(frozen=True)
@@ -52,92 +39,67 @@ class Corpus:
     def open(cls, options: CorpusOptions, store: Store) -> Self:
         if options.rirs:
             raise InputError("--rirs has no effect on this recipe. It is for reverb.")
-        if store.device != "cpu":
+        if (store.device, store.backend) != ("cpu", "builtin"):
             from optuna_asr.asr.device import check_device
+            from optuna_asr.asr.sequence.k2_backend import load_k2
 
             check_device(store.device)
-        root = _locate(options.corpus)
-        layout = read_layout(root)
-        splits = split(
-            layout.parts,
-            options.dev_speakers or layout.dev_speakers,
-            options.test_speakers or layout.test_speakers,
+            if store.backend == "k2":
+                load_k2()
+        survey = Survey.of(options, store)
+        if fatal := [finding.message for finding in survey.findings if finding.fatal]:
+            more = f" `optuna-asr check` lists {len(fatal) - 1} more." * (len(fatal) > 1)
+            raise InputError(fatal[0] + more)
+        assert survey.language
+        train, dev, test = (
+            store.run(dataset(_Listing.of(survey.splits[name]), name == "train"))
+            for name in ("train", "dev", "test")
         )
-        lexicon = _given(options.lexicon or layout.lexicon, "--lexicon", root)
-        lm = _given(options.lm or layout.lm, "--lm", root)
-        lang = store.run(language(lexicon, lm))
-        vocabulary = set(lang.vocabulary)
-        known = {
-            name: [word in vocabulary for utterance in utterances for word in utterance.words]
-            for name, utterances in splits.items()
-        }
-        if not any(known["train"]) or not any(known["dev"]):
-            raise InputError(
-                f"The transcripts of {root} use no word that is in both {lexicon.path} "
-                f"and {lm.path}."
-            )
-        parts = {name: store.run(dataset(_Listing.of(part))) for name, part in splits.items()}
-        name = "demo" if root == DEMO else re.sub(r"[^\w.-]", "_", root.resolve().name)
-        sizes = ", ".join(f"{n} {60 * part.hours:.0f} min" for n, part in parts.items())
-        unknown = known["dev"].count(False) / len(known["dev"])
-        summary = (
-            f"Corpus {name}{' (synthetic speech)' * (root == DEMO)}: {sizes}; "
-            f"{len(vocabulary)} words, {unknown:.1%} of dev outside them"
-        )
-        content = parts["train"], parts["dev"], parts["test"], lang.lexicon, lang.lm
-        return cls(name, digest(*content), *content, summary)
+        content = train, dev, test, survey.language.lexicon, survey.language.lm
+        return cls(survey.name, digest(*content), *content, _describe(survey))
 
 
-def _locate(name: str) -> Path:
-    if name == "an4" and not Path("an4/etc").is_dir():
-        return download.fetch(download.AN4)
-    return DEMO if name == "demo" else Path(os.path.expanduser(name))  # noqa: PTH111
-
-
-def _given(path: Path | None, option: str, root: Path) -> File:
-    if path is None:
-        raise InputError(f"{root} brings no file for {option}. Pass one.")
-    return input_file(path)
-
-
-def input_file(path: Path) -> File:
-    try:
-        return File.of(path)
-    except OSError as error:
-        raise unreadable(path, error) from None
+def _describe(survey: Survey) -> str:
+    figures = survey.summary()
+    sizes = ", ".join(f"{n} {60 * part['hours']:.0f} min" for n, part in figures["splits"].items())
+    lines = [
+        f"Corpus {survey.name}: {sizes}; {figures['vocabulary']} words, "
+        f"{1 - figures['splits']['dev']['coverage']:.1%} of dev outside them",
+        *(f"  {note}" for note in survey.notes),
+    ]
+    first = {finding.kind: finding.message for finding in reversed(survey.findings)}
+    for kind, count in Counter(finding.kind for finding in survey.findings).items():
+        more = f" `optuna-asr check` lists {count - 1} more." * (count > 1)
+        lines.append(f"Warning, {kind}: {first[kind]}{more}")
+    return "\n".join(lines)
 
 
 @dataclass(frozen=True)
 class _Listing:
-    """Utterances, keyed by what their files look like from outside, which is quick to find."""
-
-    utterances: list[Utterance]
+    segments: list[Segment]
     key: str
 
     @classmethod
-    def of(cls, utterances: list[Utterance]) -> Self:
-        try:
-            stats = [Path(u.audio).stat() for u in utterances]
-        except OSError as error:
-            raise unreadable(error.filename, error) from None
-        stamps = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
-        return cls(utterances, digest([vars(u) for u in utterances], stamps))
+    def of(cls, segments: list[Segment]) -> Self:
+        paths = sorted({s.audio.path for s in segments})
+        content = [_content(s, s.audio.path) for s in segments]
+        return cls(segments, digest(content, [stamps(path, "file") for path in paths]))
+
+
+def _content(segment: Segment, audio: str | None) -> dict[str, Any]:
+    """Return what identifies a segment. Stored studies hold a digest of this: keep it as it is."""
+    u = segment.utterance
+    fields = {name: getattr(u, name) for name in ("id", "speaker", "words", "start", "duration")}
+    return fields | {"audio": audio} | ({"channel": u.channel} if u.channel else {})
 
 
 @stage
-def dataset(listing: _Listing) -> Split:
+def dataset(listing: _Listing, training: bool) -> Split:
     from optuna_asr.asr.data.manifests import write_manifest  # Lhotse loads torch
 
-    manifest = workdir() / "cuts.jsonl.gz"
-    seconds = write_manifest(listing.utterances, manifest)
-    audio = {path: File.of(Path(path)).key for path in {u.audio for u in listing.utterances}}
-    content = [vars(replace(u, audio=audio[u.audio])) for u in listing.utterances]
-    return Split(manifest, digest(content), seconds / 3600)
-
-
-@stage
-def language(lexicon: File, lm: File) -> Language:
-    entries, arpa = read_lexicon(lexicon.path), workdir() / "lm.arpa"
-    clean_arpa(lm.path, entries.pronunciations, arpa)
-    entries.write(copy := workdir() / "lexicon.txt")
-    return Language(File.of(copy), File.of(arpa), unigrams(arpa))
+    paths = {s.audio.path for s in listing.segments if not s.audio.fault}
+    digests = {path: File.of(Path(path)).key for path in paths}
+    used = [s for s in listing.segments if s.trainable or not training]
+    write_manifest(used, digests, manifest := workdir() / "cuts.jsonl.gz")
+    content = [_content(s, digests.get(s.audio.path)) for s in listing.segments]
+    return Split(manifest, digest(content), sum(s.seconds for s in used) / 3600)

@@ -9,13 +9,16 @@ from optuna_asr.asr.graph.phone_graph import PhoneGraph
 from optuna_asr.asr.graph.transcripts import TranscriptGraphs, transcript_graphs
 from optuna_asr.flow import File, stage, workdir
 from optuna_asr.recipes.stages.corpus import Split
+from optuna_asr.recipes.stages.skipped import name_skipped
 
 
 @stage
 def filterbanks(split: Split) -> Features:
     from optuna_asr.asr.data import manifests  # Lhotse loads torch
 
-    return manifests.filterbanks(split.manifest, workdir())
+    features, damaged = manifests.filterbanks(split.manifest, workdir())
+    name_skipped(features, damaged, "have damaged audio, and are taken as empty")
+    return features
 
 
 @stage

@@ -60,9 +60,7 @@ def project(cepstra: Features, projection: Projection) -> Features:
 
 @stage
 def fmllr(features: Features, model: GmmHmm, alignment: Alignment) -> Features:
-    pdfs = alignment.speech_pdfs(model.tree)
-    transforms = adaptation.estimate(features, model.mixtures, pdfs, {}, adaptation.ROUNDS)
-    return adaptation.transformed(features, transforms, workdir())
+    return adaptation.adapted(features, model, alignment, workdir())
 
 
 @stage

@@ -58,7 +58,9 @@ def sequence_train(
         return decode(model, dev, graph, grammar.words, weight_grid(model), beam, device()).wer
 
     where: dict[str, Any] = {"device": device(), "backend": backend(), "report": report}
-    best, skipped = train_sequences(model, features, targets, dev_wer, Settings(**settings), **where)
+    best, skipped = train_sequences(
+        model, features, targets, dev_wer, Settings(**settings), **where
+    )
     name_skipped(features, skipped, "were too long for sequence training, or had no path in it")
     return best
 

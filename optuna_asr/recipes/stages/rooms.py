@@ -6,7 +6,8 @@ from typing import Self
 from optuna_asr.asr.data.rooms import Rooms, find_responses, read_response, simulate_responses
 from optuna_asr.errors import InputError
 from optuna_asr.flow import CorpusOptions, File, Store, digest, stage, workdir
-from optuna_asr.recipes.stages.corpus import Corpus, Split, input_file
+from optuna_asr.recipes.stages.corpus import Corpus, Split
+from optuna_asr.recipes.stages.language import input_file
 
 
 @dataclass(frozen=True)

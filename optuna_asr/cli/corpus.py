@@ -1,0 +1,79 @@
+"""``check``."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from optuna_asr.cli import options as o
+
+if TYPE_CHECKING:
+    from optuna_asr.flow import Store
+    from optuna_asr.recipes.stages.survey import Survey
+
+_SHOWN = 10  # findings of each kind
+
+
+def surveyed(arguments: dict[str, Any]) -> tuple["Survey", "Store"]:
+    """Return the corpus, and the store that keeps its decoded audio from eviction."""
+    from optuna_asr.flow import CorpusOptions
+    from optuna_asr.recipes.stages.survey import Survey
+    from optuna_asr.tune.experiment import open_store
+
+    store = open_store(arguments["cache"])
+    return Survey.of(o.call(CorpusOptions, arguments), store), store
+
+
+def check(
+    corpus: o.Corpus = "demo",
+    lexicon: o.Lexicon = None,
+    lm: o.Lm = None,
+    dev_speakers: o.Speakers = None,
+    test_speakers: o.Speakers = None,
+    keep_punctuation: o.KeepPunctuation = False,
+    allow_commands: o.AllowCommands = False,
+    everything: Annotated[bool, typer.Option("--all", help="List every finding.")] = False,
+    cache: o.Cache = o.CACHE,
+    as_json: o.Json = False,
+) -> None:
+    """Say what is in a corpus and what is wrong with it.
+
+    The exit status is 2 if a study would refuse it.
+    """
+    arguments = dict(locals())
+    with o.one_message():
+        summary = surveyed(arguments)[0].summary()
+    if as_json:
+        o.print_json(summary)
+    else:
+        _show(summary, None if everything else _SHOWN)
+    if fatal := [finding for finding in summary["findings"] if finding["fatal"]]:
+        typer.echo(f"Error: {fatal[0]['message']}", err=True)
+        raise typer.Exit(2)
+
+
+def _show(summary: dict[str, Any], shown: int | None) -> None:
+    from optuna_asr.report.terminal import show_table
+
+    typer.echo(f"Corpus {summary['corpus']}: a vocabulary of {summary['vocabulary']} words")
+    for note in summary["notes"]:
+        typer.echo(f"  {note}")
+    counts = ("utterances", "skipped", "speakers", "words")
+    rows = []
+    for name, x in summary["splits"].items():
+        coverage = "unknown" if x["coverage"] is None else f"{x['coverage']:.1%}"
+        rows.append([name, f"{x['hours']:.2f}", *(str(x[count]) for count in counts), coverage])
+    show_table(["", "hours", *counts, "in vocabulary"], rows)
+    if unknown := summary["splits"]["dev"]["unknown_words"]:
+        typer.echo(f"\nCommonest words of dev outside the vocabulary: {' '.join(unknown)}")
+    kinds = defaultdict(list)
+    for finding in summary["findings"]:
+        level = "Error" if finding["fatal"] else "Warning"
+        kinds[f"{level}, {finding['kind']}"].append(finding["message"])
+    for kind, messages in kinds.items():
+        more = (
+            [f"... --all lists {len(messages) - shown} more"] if shown and messages[shown:] else []
+        )
+        typer.echo("\n  ".join([f"\n{kind} ({len(messages)}):", *messages[:shown], *more]))
+    if not kinds:
+        typer.echo("\nNo faults found.")

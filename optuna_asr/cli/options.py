@@ -1,0 +1,77 @@
+"""Options that several commands have, and what all commands do with errors and results."""
+
+import contextlib
+import inspect
+import json
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+from typer import Option
+
+from optuna_asr.errors import InputError, StudyError
+from optuna_asr.tune.study_file import COUNTS
+
+T = TypeVar("T")
+CACHE, STORAGE = Path(".optuna-asr"), "sqlite:///optuna.db"
+
+
+def count(name: str, text: str) -> Any:
+    return Option(min=COUNTS[name][0], max=COUNTS[name][1], metavar="N", help=text)
+
+
+def repeatable(name: str, form: str, text: str) -> Any:
+    return Option(name, metavar=form, help=f"{text} Repeatable.")
+
+
+Corpus = Annotated[
+    str,
+    Option(metavar="NAME|PATH", help="demo (synthetic), an4 (downloaded once), or your own data."),
+]
+Lexicon = Annotated[
+    Path | None, Option(metavar="FILE", help="[default: the corpus's own, else spelling]")
+]
+Lm = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="ARPA. [default: the corpus's own, else from the training text]"),
+]
+Speakers = Annotated[Path | None, Option(metavar="FILE", help="Ids of the speakers in this split.")]
+KeepPunctuation = Annotated[
+    bool, Option("--keep-punctuation", help="Take punctuation as part of words.")
+]
+AllowCommands = Annotated[
+    bool, Option("--allow-commands", help="Run the shell commands that the corpus's files name.")
+]
+Device = Annotated[str, Option(metavar="DEVICE", help="For networks: cpu, cuda or cuda:N.")]
+Cache = Annotated[
+    Path, Option(metavar="DIR", envvar="OPTUNA_ASR_CACHE", help="Holds stage results and logs.")
+]
+Storage = Annotated[
+    str, Option(metavar="URL", envvar="OPTUNA_ASR_STORAGE", help="Optuna's database.")
+]
+Json = Annotated[bool, Option("--json", help="Print only the result, as JSON, on standard output.")]
+
+
+def call(function: Callable[..., T], options: Mapping[str, Any]) -> T:
+    """Call ``function`` with those of the options that it names."""
+    names = inspect.signature(function).parameters
+    return function(**{name: options[name] for name in names if name in options})
+
+
+@contextlib.contextmanager
+def one_message() -> Iterator[None]:
+    """End an expected failure with one line and its exit status."""
+    try:
+        with contextlib.redirect_stdout(sys.stderr):  # whatever a recipe prints is no result
+            yield
+    except BrokenPipeError:
+        raise
+    except (InputError, StudyError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+
+
+def print_json(result: Any) -> None:
+    typer.echo(json.dumps(result, indent=2))

@@ -1,0 +1,81 @@
+"""Ending a process's descendants, and what each process may use of the machine."""
+
+import contextlib
+import ctypes
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+
+import psutil
+
+GRACE = 5.0  # seconds between SIGTERM and SIGKILL, in which srun or docker can cancel its job
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """Keep daemons among this process's descendants, where Linux would hand them to init."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def end_descendants(pid: int) -> None:
+    """Ask them to end, then kill whichever are left or have been born meanwhile."""
+    family, deadline = _living(pid, []), time.monotonic() + GRACE
+    for member in family:
+        with contextlib.suppress(psutil.Error):
+            member.terminate()
+    while family and time.monotonic() < deadline + GRACE:
+        for member in family if time.monotonic() > deadline else ():
+            with contextlib.suppress(psutil.Error):
+                member.kill()
+        time.sleep(0.01)
+        family = _living(pid, family)
+
+
+def _living(pid: int, known: Sequence[psutil.Process]) -> list[psutil.Process]:
+    found, alive = set(known), []
+    with contextlib.suppress(psutil.Error):
+        found.update(psutil.Process(pid).children(recursive=True))
+    for member in found:
+        with contextlib.suppress(psutil.Error):
+            if member.is_running() and member.status() != psutil.STATUS_ZOMBIE:
+                alive.append(member)
+    return alive
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def thread_limits(workers: int, own_engine: bool) -> dict[str, str]:
+    """Return the variables that give each of ``workers`` its share of cores, unless they are set.
+
+    Libraries read them when they are first imported.
+    """
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    granted = os.environ.get("SLURM_CPUS_ON_NODE", "")
+    cores = min(cores or 1, int(granted)) if granted.isdecimal() else cores or 1
+    limits = {"OMP_NUM_THREADS": str(max(cores // workers, 1))}
+    limits |= {"OPENBLAS_NUM_THREADS": "1"} if own_engine else {}  # its products are too small
+    return {name: value for name, value in limits.items() if name not in os.environ}
+
+
+def gpu_shares(workers: int) -> list[dict[str, str]]:
+    """Return, for each of ``workers``, the variable that shows it only its own GPUs."""
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if listed is None and workers > 1:
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
+            listed = subprocess.check_output(
+                query, text=True, timeout=60, stderr=subprocess.DEVNULL
+            )
+    gpus = (listed or "").replace(",", " ").split()
+    return [
+        {"CUDA_VISIBLE_DEVICES": ",".join(gpus[slot % len(gpus) :: workers])} if gpus[1:] else {}
+        for slot in range(workers)
+    ]

@@ -1,0 +1,1 @@
+"""Programs in any language as recipes. Nothing here loads torch."""
