@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+K2 := .venv/k2
 
-.PHONY: demo test lint install
+.PHONY: demo test test-k2 lint install
 
 demo: $(READY)
 	$(BIN)/optuna-asr tune
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+test-k2: $(K2)/ready
+	$(K2)/bin/python -c "import k2"
+	NUMBA_CACHE_DIR=$(K2)/numba $(K2)/bin/python -m pytest --noconftest tests/sequence/test_k2.py
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -21,4 +26,14 @@ install: $(READY)
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# PyPI's one k2 needs torch 1.13 and Python 3.11, and its tags hide the right wheel from pip.
+$(K2)/ready:
+	$(PYTHON) -m venv $(K2)
+	$(K2)/bin/pip download --quiet --no-deps --dest $(K2)/wheel --implementation 1 \
+		--python-version 1 --ignore-requires-python k2==1.23.4
+	$(K2)/bin/pip install --quiet --no-compile --no-deps $(K2)/wheel/k2*.whl torch==1.13.1 \
+		nvidia-cublas-cu11==11.10.3.66 nvidia-cudnn-cu11==8.5.0.96 typing_extensions graphviz
+	$(K2)/bin/pip install --quiet --no-compile 'numpy<2' numba pytest pytest-timeout
 	touch $@

@@ -1,73 +1,80 @@
-"""Run the CUDA tests, then time network training on the GPU and on the CPU.
+"""Run the CUDA tests, then time sequence training on the GPU and on the CPU.
 
     python -m benchmarks.gpu
 
-The data is random and of a five-hour corpus's shape, so this needs no audio, Lhotse or graphs.
+The data is random, so this needs no audio, Lhotse or graphs. A step is that of the poster's
+5 x 1000 sigmoid network, and is set against that network's bare forward and backward pass.
 """
 
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 
 import numpy as np
+import psutil
 import torch
 
-from optuna_asr.asr.data.features import Features
-from optuna_asr.asr.gmm.model import Alignment
-from optuna_asr.asr.graph.lexicon import POSITIONS, SILENCE
-from optuna_asr.asr.nnet.frame import train_frames
-from optuna_asr.asr.nnet.sequence import train_sequences
-from optuna_asr.asr.nnet.targets import Targets, make_targets
+from benchmarks.sequence import problem
+from optuna_asr.asr import sequence
+from optuna_asr.asr.nnet.network import STRIDE, Scores, Sigmoid
 
-PHONES, UTTERANCES, PHONES_EACH, FRAMES_A_STATE = 42, 200, 130, 3
+PHONES = 100  # in each utterance
 
 
-def random_speech() -> tuple[Features, Targets]:
+def measure(step: Callable[[], object], device: str) -> tuple[float, float]:
+    """Return the seconds of a step, and the peak megabytes (on the CPU, those left resident)."""
+    cuda, times = device == "cuda", []
+    if cuda:
+        torch.cuda.reset_peak_memory_stats()
+    for _ in range(12 if cuda else 5):
+        began = time.perf_counter()
+        step()
+        if cuda:
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - began)
+    memory = torch.cuda.max_memory_allocated() if cuda else psutil.Process().memory_info().rss
+    return float(np.median(times[2:])), memory / 1e6
+
+
+def compare(device: str, size: int) -> None:
     rng = np.random.default_rng(0)
-    phones = rng.integers(3, PHONES, UTTERANCES * PHONES_EACH)
-    rows = np.column_stack([np.roll(phones, 1), POSITIONS * phones, np.full_like(phones, SILENCE)])
-    contexts, labels = np.unique(rows, axis=0, return_inverse=True)
-    states = np.repeat(3 * labels.reshape(-1, 1) + range(3), FRAMES_A_STATE).astype(np.int32)
-    frames = rng.normal(rng.normal(size=(3 * len(contexts), 40))[states], 3).astype(np.float32)
-    names = [str(i) for i in range(UTTERANCES)]
-    offsets = np.linspace(0, len(frames), UTTERANCES + 1).astype(int)
-    features = Features(names, names, names, [], offsets, frames)
-    return features, make_targets(features, Alignment(states, contexts, 3), PHONES, 1000, False)
-
-
-def train(features: Features, targets: Targets, device: str) -> tuple[float, float]:
-    """Return the seconds of an epoch of cross-entropy, and of one natural-gradient update."""
-    common = {"augmentation": 1.0, "seed": 0, "device": device, "report": lambda *a, **k: None}
-    began = time.perf_counter()
-    model = train_frames(
-        features,
-        targets,
-        units=512,
-        layers=6,
-        epochs=1,
-        initial_lr=3e-3,
-        final_lr=0,
-        dropout=0,
-        **common,
+    network = Sigmoid(40, 1000, 5, problem.PDFS).to(device)
+    inputs = torch.randn(size, STRIDE * (problem.FRAMES + 2 * network.context), 40, device=device)
+    said = [
+        sequence.Reference(pdfs.reshape(-1, 2), 0.0, np.resize(pdfs, problem.FRAMES))
+        for pdfs in rng.integers(0, problem.PDFS, (size, 2 * PHONES))
+    ]
+    batches, graph = [sequence.Batch(inputs, said)], problem.denominator(rng)
+    mmi, smbr = (
+        sequence.Objective(Scores(network), sequence.Criterion(x, graph)) for x in ("mmi", "smbr")
     )
-    middle = time.perf_counter()
-    settings = {"criterion": "mmi", "damping": 0.3, "acoustic_scale": 0.3, "updates": 2}
-    train_sequences(model, features, targets, lambda model: 0.0, **settings, **common)
-    return middle - began, (time.perf_counter() - middle) / 2
+    natural = sequence.KroneckerNaturalGradient(mmi, learning_rate=1e-6)
+    steps = {
+        "bare network": lambda: torch.autograd.grad(network(inputs).sum(), mmi.parameters),
+        "MMI gradient": lambda: mmi.gradient(batches),
+        "sMBR gradient": lambda: smbr.gradient(batches),
+        "NG update": lambda: natural.update(batches),
+    }
+    results = {name: measure(step, device) for name, step in steps.items()}
+    for name, (seconds, megabytes) in results.items():
+        speed, ratio = size * problem.FRAMES / seconds, seconds / results["bare network"][0]
+        figures = f"{speed:12,.0f} frames/s {ratio:5.1f}x {megabytes:7,.0f} MB"
+        print(f"{device:5}{size:4} utterances  {name:14}{figures}", flush=True)
 
 
 def main() -> None:
-    devices = ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]
-    print(torch.cuda.get_device_name() if "cuda" in devices else "No CUDA device: CPU only.")
-    tests = subprocess.run([sys.executable, "-m", "pytest", "-q", "tests/asr/test_nnet.py"])
-    data = random_speech()
-    for device in devices:
-        train(*data, device)  # compiles and tunes kernels
-        epoch, update = train(*data, device)
-        print(f"{device}: {len(data[0].frames) / epoch:,.0f} frames/s, {update:.2f} s an update")
-    if "cuda" in devices:
-        print(f"Peak GPU memory: {torch.cuda.max_memory_allocated() / 1e6:.0f} MB")
-    sys.exit(tests.returncode)
+    cuda = torch.cuda.is_available()
+    print(torch.cuda.get_device_name() if cuda else "No CUDA device: CPU only.", flush=True)
+    tests = ["tests/sequence", "tests/asr/test_nnet.py", "-k", "cuda"]
+    status = (
+        subprocess.call([sys.executable, "-m", "pytest", "-q", "--noconftest", *tests])
+        if cuda
+        else 0
+    )
+    for device, size in [("cpu", 32), *[("cuda", n) for n in (32, 256) if cuda]]:
+        compare(device, size)
+    sys.exit(status)
 
 
 if __name__ == "__main__":

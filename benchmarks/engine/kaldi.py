@@ -23,13 +23,14 @@ class Kaldi:
 
     def __init__(self, bin_folder: Path, egs: Path, work: Path, sizes: Sizes) -> None:
         self._work, self._sizes = work, sizes
-        path = f"{work}/utils:{bin_folder.resolve()}:{os.environ['PATH']}"
+        programs = f"{work}/utils:{bin_folder.resolve()}"
+        path = f"{programs}:{os.environ['PATH']}"
         self._env = os.environ | {"PATH": path, "LC_ALL": "C", "USER": "kaldi"}
         self._spent = Result()
         if not work.exists():
             (work / "conf").mkdir(parents=True)
             (work / "conf/mfcc.conf").write_text("--use-energy=false\n")
-            (work / "path.sh").touch()
+            (work / "path.sh").write_text(f"export PATH={programs}:$PATH LC_ALL=C\n")
             for name in ("steps", "utils"):
                 (work / name).symlink_to(egs.resolve() / "wsj/s5" / name)
 

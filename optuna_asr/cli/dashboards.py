@@ -17,6 +17,7 @@ from optuna_asr.cli import options as o
 from optuna_asr.errors import StudyError
 
 HOST = "127.0.0.1"
+_PAGES = {"MLflow": "#/experiments?workflowType=machine_learning"}  # else it opens on chatbots
 # The address may hold a password, so it travels in the environment, which others cannot list.
 _DASHBOARD = """import os, sys, optuna, optuna_dashboard, bottle
 app = optuna_dashboard.wsgi(optuna.storages.RDBStorage(os.environ["OPTUNA_ASR_STORAGE"]))
@@ -50,6 +51,7 @@ def ui(
             | {"OPTUNA_ASR_STORAGE": Storage(storage, create=False).url}
         )
         env |= {"MLFLOW_MODEL_CATALOG_URI": "", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+        env["MLFLOW_LOGGING_LEVEL"] = os.environ.get("MLFLOW_LOGGING_LEVEL", "WARNING")
         adopt_orphans()
         stack.callback(end_descendants, os.getpid())
         commands = {"Optuna Dashboard": ["-c", _DASHBOARD, HOST, str(port := _free(port))]}
@@ -72,7 +74,8 @@ def ui(
         waiting = {name: int(words[-1]) for name, words in commands.items()}
         while all(server.poll() is None for server in servers.values()):
             for name in [name for name, number in waiting.items() if _listens(number)]:
-                typer.echo(f"{name}: {(url := f'http://{HOST}:{waiting.pop(name)}')}", stdout)
+                url = f"http://{HOST}:{waiting.pop(name)}/{_PAGES.get(name, '')}"
+                typer.echo(f"{name}: {url}", stdout)
                 if browser and (
                     sys.platform == "darwin" or env.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
                 ):

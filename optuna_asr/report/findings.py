@@ -69,7 +69,7 @@ class Findings:
         best = records.start_and_best(trials).get("best")
         finished = [trial for trial in trials if trial.state.is_finished()]
         complete = [trial for trial in finished if trial.state == TrialState.COMPLETE]
-        change, (speed, _) = _change(result, attributes), records.front(trials)
+        change, (speed, _) = _change(result, records.scored(study)), records.front(trials)
         mistakes = best.user_attrs.get(records.DETAILS, {}).get("mistakes", {}) if best else {}
         reasons = Counter(
             re.sub(
@@ -106,8 +106,8 @@ class Findings:
         return own.pop("result") | {k: v for k, v in own.items() if k not in ("progress", "speeds")}
 
 
-def _change(result: dict[str, Any], attributes: dict[str, Any]) -> Change | None:
-    systems, scored = [result["start"], result["best"]], attributes.get(records.SCORED, {})
+def _change(result: dict[str, Any], scored: dict[str, Any]) -> Change | None:
+    systems = [result["start"], result["best"]]
     errors = [
         x and scored.get(str(x["trial"]), {}).get(records.DETAILS, {}).get("utterances")
         for x in systems

@@ -41,28 +41,23 @@ def start_and_best(result: Mapping[str, Any]) -> list[list[str]]:
 
 
 def side_by_side(systems: Mapping[str, Mapping[str, Any]], corpus: str | None) -> list[list[str]]:
+    """List scores, metrics and parameters. Of two systems, only the parameters that differ."""
     *_, last = own = list(systems.values())
-    rows = [
-        ["", *systems],
-        *([name, *(number(x["params"].get(name)) for x in own)] for name in last["params"]),
-    ]
+    rows = [["", *systems]]
     for split, value in (("dev", "value"), ("test", "test_value")):
-        if "value" in last and (split == "dev" or last.get(value) is not None):
-            rows.append([f"{split} WER", *(_percent(x.get(value)) for x in own)])
-        elif "value" not in last:
-            rows.append(
-                [f"{split} WER" + f" on {corpus}" * bool(corpus), *(_errors(x[split]) for x in own)]
-            )
+        label = f"{split} WER" + f" on {corpus}" * bool(corpus)
+        if "value" not in last:
+            rows.append([label, *(_errors(x[split]) for x in own)])
             for name in (last[split] or {}).get("conditions", ()):
-                rows.append(
-                    [
-                        f"  {name}",
-                        *(_errors(x[split] and x[split]["conditions"][name]) for x in own),
-                    ]
-                )
-    return rows + [
-        [name, *(number(x["metrics"].get(name, "none")) for x in own)] for name in last["metrics"]
-    ]
+                parts = (x[split] and x[split]["conditions"][name] for x in own)
+                rows.append([f"  {name}", *map(_errors, parts)])
+        elif last[value] is not None:
+            rows.append([label, *(_percent(x[value]) for x in own)])
+    for name in last["metrics"]:
+        rows.append([name, *(number(x["metrics"].get(name, "none")) for x in own)])
+    values = {name: [x["params"].get(name) for x in own] for name in last["params"]}
+    differing = {name: both for name, both in values.items() if len(set(both)) > 1}
+    return rows + [[name, *map(number, both)] for name, both in (differing or values).items()]
 
 
 def _percent(value: float | None) -> str:
@@ -133,7 +128,8 @@ def sections(found: "Findings") -> Iterator[Section]:
     if total:
         rows = [[name, duration(x), f"{x / total:.0%}"] for name, x in found.seconds.items()]
         cache, pruners = map(duration, found.saved.values())
-        text = f"The cache saved {cache}, and the pruners about {pruners}."
+        cut = f", and the pruners about {pruners}" * bool(found.saved["pruners"])
+        text = f"The cache saved {cache}{cut or '. The pruners saved nothing'}."
         yield Section("Where did the time go?", text, [["stage", "time", "share"], *rows[:_ROWS]])
     if found.reasons:
         yield Section(

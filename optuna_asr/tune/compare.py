@@ -11,7 +11,15 @@ from optuna_asr.tune.display import activity, last_lines
 from optuna_asr.tune.export import export
 from optuna_asr.tune.ledger import Ledger
 from optuna_asr.tune.process import Worker
-from optuna_asr.tune.records import DETAILS, DEV, REASON, SCORED, STAGES, result_of, start_and_best
+from optuna_asr.tune.records import (
+    DETAILS,
+    DEV,
+    REASON,
+    STAGES,
+    result_of,
+    set_scored,
+    start_and_best,
+)
 from optuna_asr.tune.storage import Storage
 from optuna_asr.tune.tracking import Tracker
 from optuna_asr.tune.trial import Outcome
@@ -35,7 +43,7 @@ def compare(place: Workplace, storage: Storage, tracker: Tracker) -> dict[str, A
         target = place.options.export or Path("models", place.file_name)
         model = winner["model"] = str(export(Path(winner["model"]), target))
     with storage.turn():
-        study.set_user_attr(SCORED, scored)
+        set_scored(study, scored)
         place.pin()
 
     tracker.log_final({number: own["system"] for number, own in scored.items()}, best.number, model)

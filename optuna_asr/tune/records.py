@@ -11,13 +11,24 @@ from optuna_asr.search import feasible
 FORMAT = 2
 
 # User attributes of the study,
-DEFINITION, SECONDS, ABOUT, SCORED = "definition", "seconds", "about", "scored"
+DEFINITION, SECONDS, ABOUT = "definition", "seconds", "about"
 FORGIVEN, MLFLOW_RUNS = "forgiven", "mlflow_runs"
 # and of trials.
 OWNER, REASON, INTERRUPTED, RETRY_OF = "owner", "reason", "interrupted", "retry_of"
 DEV, STAGES, DETAILS, LIMIT = "dev", "stages", "details", "trial_limit"
+_SCORED = "optuna_asr:scored"  # a system attribute, which the dashboard does not print
 
 STATES = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
+
+
+def scored(study: optuna.Study) -> dict[str, Any]:
+    """Return, by trial number, the final evaluations of the start and the best."""
+    return study._storage.get_study_system_attrs(study._study_id).get(_SCORED, {})
+
+
+def set_scored(study: optuna.Study, evaluations: Mapping[int, Any]) -> None:
+    by_number = {str(number): evaluation for number, evaluation in evaluations.items()}
+    study._storage.set_study_system_attr(study._study_id, _SCORED, by_number)
 
 
 def params_of(definition: Mapping[str, Any], trial: FrozenTrial) -> dict[str, Any]:
@@ -69,7 +80,7 @@ def result_of(study: optuna.Study) -> dict[str, Any]:
         system |= {"dev": own.get(DEV), "test": None, "model": own.get(DETAILS, {}).get("model")}
         system |= {"metrics": metrics_of(trial), "stages": own.get(STAGES, [])}
         system |= {"reason": own[REASON]} if REASON in own else {}
-        system |= attributes.get(SCORED, {}).get(str(trial.number), {}).get("system", {})
+        system |= scored(study).get(str(trial.number), {}).get("system", {})
         result[role] = as_values(system) if about.get("wrapped") else system
     speed, fastest_first = front(trials)
     result["front"] = [

@@ -40,6 +40,9 @@ def open_study(
         )
         if not study.get_trials(deepcopy=False):
             study.set_user_attr(DEFINITION, definition(experiment, options))
+            # Optuna's own metric names would rename a column of `trials_dataframe`.
+            named = study._study_id, "dashboard:objective_names", ["dev WER"]
+            study._storage.set_study_system_attr(*named)
             study.enqueue_trial({key: experiment.start[key] for key in experiment.space})
     before = stored_definition(study)
     if before.get("format") == 1:

@@ -11,7 +11,7 @@ from optuna_asr.flow.eviction import Janitor, pin
 from optuna_asr.processes import gpu_shares
 from optuna_asr.tune.experiment import Experiment
 from optuna_asr.tune.options import SearchOptions
-from optuna_asr.tune.records import DETAILS, SCORED, start_and_best
+from optuna_asr.tune.records import DETAILS, scored, start_and_best
 from optuna_asr.tune.worker import Task
 
 
@@ -35,8 +35,8 @@ class Workplace:
 
     def pin(self) -> None:
         """Keep what the start and the best trial are made of. It needs a turn."""
-        scored, folders = self.study.user_attrs.get(SCORED, {}), set()
+        final, folders = scored(self.study), set()
         for trial in start_and_best(self.study.get_trials(deepcopy=False)).values():
-            for record in (trial.user_attrs, scored.get(str(trial.number), {})):
+            for record in (trial.user_attrs, final.get(str(trial.number), {})):
                 folders.update(record.get(DETAILS, {}).get("folders", ()))
         pin(self.experiment.store, self._owner, sorted(folders))

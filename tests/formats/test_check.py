@@ -32,7 +32,12 @@ def with_nan(path):
         (cut_short("WAV"), "truncated audio"),
         (cut_short("NIST"), "truncated audio"),
         (cut_short("FLAC"), "audio"),
-        (lambda path: soundfile.write(path, np.ones(100), 16000), "too short"),
+        (
+            lambda path: soundfile.write(
+                path, np.random.default_rng(len(str(path))).random(100), 16000
+            ),
+            "too short",
+        ),
         (with_nan, None),
     ],
 )

@@ -37,7 +37,7 @@ def test_shorten_and_mixed_rates_and_channels(beep, parts, store, opened):
         (beep / u.audio).unlink()
         rewrite.write_shorten((beep / u.audio).with_suffix(".sph"), *audio)
     np.testing.assert_array_equal(store.run(data.filterbanks(opened(beep).dev)).frames, before)
-    for u, rate in zip(parts["test"], [8000, 22050, 44100, 48000] * 2, strict=True):
+    for u, rate in zip(parts["test"], [8000] * 4 + [16000, 22050, 44100, 48000], strict=True):
         audio = CutSet.from_file(opened(beep).test.manifest).filter(lambda c, u=u: c.id == u.id)
         mono = next(iter(audio)).resample(rate).load_audio()[0]
         soundfile.write(u.audio, np.column_stack([mono, 0 * mono]), rate)

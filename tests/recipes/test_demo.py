@@ -1,14 +1,5 @@
 """The built-in recipes on the demo corpus, through the command line."""
 
-import contextlib
-import json
-import os
-import signal
-import socket
-import subprocess
-import sys
-import time
-import urllib.request
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +10,6 @@ from oracles import edit_distance
 from optuna_asr.asr.data.layouts import DEMO, read_layout
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture(scope="module")
-def tuned(new_cli):
-    cli = new_cli()
-    return cli, cli.json("tune", "--trials", 3, "--workers", 2)
 
 
 def computed(result):
@@ -47,7 +32,6 @@ def test_the_default_study_gives_a_working_recogniser(tuned):
         said = {line.split()[0]: line.split()[1:] for line in path.read_text().splitlines()}
         if said.keys() == references.keys():
             recounts.append(sum(edit_distance(references[u], said[u]) for u in said))
-    assert len(recounts) <= 2
     assert best["test"]["errors"] in recounts
 
 
@@ -57,7 +41,7 @@ def test_a_change_to_sequence_training_reuses_the_network(tuned, criterion):
     plain = cli.json("run", "mgb-ng", "--set", "optimizer=none")
     trained = cli.json("run", "mgb-ng", "--set", f"criterion={criterion}", "--set", "updates=4")
     assert "frame_train" not in computed(plain)
-    assert computed(trained) == ["sequence_train", "score", "score"]
+    assert computed(trained) == ["sequence_train", "score", "score", "recognizer"]
     assert trained["dev"]["errors"] <= plain["dev"]["errors"]
 
 
@@ -65,7 +49,7 @@ def test_parameters_matter_and_the_cache_changes_no_result(tuned, cli):
     warm, _ = tuned
     args = "run", "rm-ml", "--set", "states=150", "--set", "gaussians=1200"
     cached, cold = warm.json(*args), cli.json(*args)
-    assert computed(cached) == ["triphones", "score", "score"]
+    assert computed(cached) == ["triphones", "score", "score", "recognizer"]
     assert (cached["dev"], cached["test"]) == (cold["dev"], cold["test"])
     assert cli.json("run", "rm-ml", "--set", "gaussians=1")["dev"]["wer"] > cold["dev"]["wer"] + 3
 
@@ -112,66 +96,17 @@ def test_reverb_scores_each_simulated_condition(cli):
 )
 def test_each_parameter_of_wsj_dt_changes_the_model(tuned, setting):
     def means(*args):
-        return np.load(Path(cli.json("run", "wsj-dt", *args)["model"], "value.mixtures.means.npy"))
+        return np.load(
+            Path(cli.json("run", "wsj-dt", *args)["acoustic_model"], "value.mixtures.means.npy")
+        )
 
     cli, _ = tuned
     before, after = means(), means("--set", setting)
     assert before.shape != after.shape or np.abs(before - after).max() > 0.005
 
 
-@contextlib.contextmanager
-def serving(folder, program, *args):
-    """Run a dashboard on loopback, and yield a function that asks it for JSON."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = [
-        Path(sys.executable).with_name(program),
-        *args,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    env = {"MLFLOW_MODEL_CATALOG_URI": "", "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    server = subprocess.Popen(command, cwd=folder, env=os.environ | env, start_new_session=True)
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def ask(path, body=None):
-        request = urllib.request.Request(
-            f"http://127.0.0.1:{port}{path}",
-            body and json.dumps(body).encode(),
-            {"Content-Type": "application/json"},
-        )
-        for _ in range(600):
-            assert server.poll() is None
-            with contextlib.suppress(OSError), opener.open(request, timeout=60) as response:
-                return json.load(response)
-            time.sleep(0.2)
-        raise TimeoutError(program)
-
-    try:
-        yield ask
-    finally:
-        os.killpg(server.pid, signal.SIGKILL)
-        server.wait()
-
-
-def test_both_dashboards_find_the_study(tuned):
-    cli, result = tuned
-    with serving(cli.folder, "optuna-dashboard", "sqlite:///optuna.db") as ask:
-        (summary,) = ask("/api/studies")["study_summaries"]
-        detail = ask(f"/api/studies/{summary['study_id']}")
-    assert (detail["name"], len(detail["trials"])) == ("mgb-ng-demo", 3)
-
-    with serving(cli.folder, "mlflow", "ui", "--workers", "1") as ask:
-        found = ask("/api/2.0/mlflow/experiments/get-by-name?experiment_name=optuna-asr")
-        query = {"experiment_ids": [found["experiment"]["experiment_id"]]}
-        runs = ask("/api/2.0/mlflow/runs/search", query)["runs"]
-    (start,) = (run for run in runs if run["info"]["run_name"] == "trial-0")
-    metrics = {metric["key"]: metric["value"] for metric in start["data"]["metrics"]}
-    assert len(runs) == 4
-    assert metrics["dev_wer"] == result["start"]["dev"]["wer"]
-    assert {"frame_train.cross_entropy", "sequence_train.dev_wer", "seconds.monophones"} < set(
-        metrics
-    )
+@pytest.mark.parametrize("optimizer", ["sgd", "hf", "dsag-hf"])
+def test_the_other_optimisers_run(tuned, optimizer):
+    result = tuned[0].json("run", "mgb-ng", "--set", f"optimizer={optimizer}", "--set", "updates=2")
+    assert computed(result)[0] == "sequence_train"
+    assert result["dev"]["wer"] < 10

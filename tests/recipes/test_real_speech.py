@@ -1,6 +1,13 @@
 """Accuracy on real speech. The bounds leave room for another processor's rounding."""
 
 import pytest
+import rewrite
+
+from optuna_asr.asr.data.layouts import read_layout
+from optuna_asr.asr.data.splits import split
+from optuna_asr.flow import CorpusOptions, Store
+from optuna_asr.recipes.stages.corpus import Corpus
+from optuna_asr.recipes.systems import System
 
 
 @pytest.fixture(scope="module")
@@ -43,3 +50,19 @@ def test_triphones_with_a_20k_word_trigram(speech, cli):
     result = cli.json("run", "rm-ml", "--corpus", speech / "librispeech-mini", "--set", "beam=13")
     assert (result["dev"]["words"], result["test"]["words"]) == (5285, 10838)
     assert result["test"]["wer"] <= 34.5
+
+
+@pytest.mark.parametrize("form", rewrite.FORMATS)
+def test_an4_in_each_format_gives_the_same_error_counts(form, speech, tmp_path, tmp_path_factory):
+    store, an4 = Store(tmp_path_factory.getbasetemp() / "formats"), speech / "an4"
+
+    def errors(root, **options):
+        language = {"lexicon": an4 / "etc/an4.dic", "lm": an4 / "etc/an4.lm"}
+        corpus = Corpus.open(CorpusOptions(str(root), **language, **options), store)
+        plan = System.monophones(corpus).plan()
+        return [(score.errors, score.words) for score in map(store.run, (plan.dev, plan.test))]
+
+    parts = split(read_layout(an4).parts, speakers := speech / "an4_dev_speakers.txt", None)
+    assert errors(rewrite.FORMATS[form](parts, tmp_path / "an4")) == errors(
+        an4, dev_speakers=speakers
+    )

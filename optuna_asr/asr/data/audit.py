@@ -88,11 +88,13 @@ def separate(splits: dict[str, list[Segment]], findings: list[Finding]) -> None:
         spans, start = held_out.get(recording(segment, held), []), segment.utterance.start
         end, least = start + segment.seconds, min(_SHARED, segment.seconds / 2)
         first = bisect.bisect(spans, (start - MAX_SECONDS,))
-        near = spans[first : bisect.bisect(spans, (end,))] if segment.seconds else ()
+        near = spans[first : bisect.bisect(spans, (end,))]
         return next(((n, at) for a, b, n, at in near if min(b, end) - max(a, start) > least), None)
 
     for name in ("test", "dev", "train"):
-        twins = [(segment, twin(segment, name != "train")) for segment in splits[name]]
+        twins = [
+            (segment, twin(segment, name != "train")) for segment in splits[name] if segment.seconds
+        ]
         for segment, other in twins:
             u = segment.utterance
             if other:
@@ -104,7 +106,8 @@ def separate(splits: dict[str, list[Segment]], findings: list[Finding]) -> None:
             if name != "train":
                 span = u.start, u.start + segment.seconds, name, u.where
                 bisect.insort(held_out[recording(segment, True)], span)
-    splits["train"] = [segment for segment, other in twins if not other]
+    leaked = {id(segment) for segment, other in twins if other}
+    splits["train"] = [segment for segment in splits["train"] if id(segment) not in leaked]
 
 
 def shared_speakers(splits: Mapping[str, Sequence[Utterance]]) -> Iterator[Finding]:

@@ -97,7 +97,7 @@ class Recognizer:
         for i, whole in segments.items():
             u = whole.utterance
             for start, seconds in pieces(whole.audio, u.channel, u.start, whole.seconds):
-                piece = replace(u, id=str(len(parts)), words=(), start=start)
+                piece = replace(u, id=str(len(parts)), start=start)  # its words only order it
                 parts[piece.id] = i, replace(whole, utterance=piece, seconds=seconds)
         words: dict[int, list[Word]] = {i: [] for i in segments}
         frame = 0.01 * (STRIDE if bundle.network else 1)

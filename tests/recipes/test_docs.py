@@ -1,0 +1,80 @@
+"""The examples in the README and the manual."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+
+from optuna_asr.asr.data.layouts import DEMO
+from optuna_asr.cli import app
+from optuna_asr.tune.study_file import with_study_file
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", ROOT / "recipes/README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(kind):
+    found = [
+        (page, text)
+        for page in PAGES
+        for text in re.findall(rf"^```{kind}\n(.*?)^```", page.read_text(), re.S | re.M)
+    ]
+    return [pytest.param(text, id=f"{page.stem}-{n}") for n, (page, text) in enumerate(found)]
+
+
+def commands(text):
+    lines = (shlex.split(line, comments=True) for line in text.replace("\\\n", "").splitlines())
+    return [words[1:] for words in lines if words[:1] == ["optuna-asr"]]
+
+
+@pytest.mark.parametrize("text", blocks("sh test"))
+def test_commands_on_the_demo_run(text, tuned):
+    for words in commands(text):
+        done = tuned[0](*words)
+        assert (done.returncode, "\x1b" in done.stdout + done.stderr) == (0, False), done.stderr
+
+
+def test_the_other_commands_parse():
+    group, every = (
+        typer.main.get_command(app),
+        [x for block in blocks("sh") for x in commands(block.values[0])],
+    )
+    assert len(every) > 8
+    for name, *words in every:
+        assert group.commands[name].make_context(name, words).params
+
+
+@pytest.mark.parametrize("text", blocks("python"))
+def test_python_runs(text, tuned):
+    shutil.copy(DEMO / "audio/voice50.opus", tuned[0].folder / "call.wav")
+    done = subprocess.run([sys.executable, "-c", text], cwd=tuned[0].folder, capture_output=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *blocks("toml"),
+        *(
+            pytest.param(p.read_text(), id=p.parent.name)
+            for p in sorted(ROOT.glob("recipes/*/*.toml"))
+        ),
+    ],
+)
+def test_study_files_open(text, tmp_path):
+    (path := tmp_path / "a.toml").write_text(text)
+    assert with_study_file({"recipe": str(path)}, {"recipe"})["recipe"] != str(path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        assert (target := page.parent / (file or page.name)).exists(), file
+        if anchor:
+            headings = re.findall("^#+ (.*)", target.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]

@@ -1,0 +1,62 @@
+"""What earlier releases saved must keep opening. Add samples to stored/; change none.
+
+They were made from `write_corpus`. The study files are in tune/test_study_file.py and
+wrapped/test_commands.py.
+"""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+from corpora import write_corpus
+
+from optuna_asr import Recognizer
+from optuna_asr.asr.data.layouts import read_layout
+from optuna_asr.errors import InputError
+
+STORED = Path(__file__).with_name("stored")
+
+
+@pytest.mark.parametrize(
+    ("version", "study", "command"),
+    [
+        (1, "mgb-ng-beep", "mgb-ng --corpus beep --set units=16"),
+        (1, "rm-ml-stops", "rm-ml --corpus stops --start states=150"),
+        (2, "wsj-dt-beep", "wsj-dt --corpus beep --at-most model_mb=9"),
+    ],
+)
+def test_a_stored_study_is_reported_and_resumes(cli, version, study, command):
+    with contextlib.closing(sqlite3.connect(cli.folder / "optuna.db")) as db:
+        db.executescript((STORED / f"studies-{version}.sql").read_text())
+    write_corpus(cli.folder / "beep")
+    for path in write_corpus(cli.folder / "stops").glob("etc/*"):
+        path.write_text(path.read_text().replace("LOW", "LOW."))
+    before = cli.trials(study)
+    assert cli.json("report", study)["best"]["dev"]["wer"] == min(trial.value for trial in before)
+
+    result = cli.json("tune", *command.split(), "--trials", 3)
+    *old, new = cli.trials(study)
+    assert (old, new.distributions) == (before, before[0].distributions)
+    assert (result["trials"]["complete"], result["best"]["test"]["words"]) == (3, 24)
+    assert len(cli.runs()[1]) == 4
+    if study == "mgb-ng-beep":
+        assert [result["best"]["params"][name] for name in ("fisher", "updates")] == [
+            "utterance",
+            4,
+        ]
+        assert "units was 16" in cli("tune", "mgb-ng", "--corpus", "beep").stderr
+
+
+@pytest.mark.parametrize("name", ["model-1-gmm", "model-1-network"])
+def test_a_stored_model_recognises_and_a_later_one_is_refused(name, tmp_path):
+    shutil.unpack_archive(STORED / f"{name}.zip", model := tmp_path / "model")
+    test = read_layout(write_corpus(tmp_path / "beep")).parts["test"]
+    found = Recognizer.load(model).transcribe_all([u.audio for u in test])
+    assert [tuple(transcript.text.split()) for transcript in found] == [u.words for u in test]
+    index = model / "value.json"
+    index.write_text(json.dumps(json.loads(index.read_text()) | {"format": 99}))
+    with pytest.raises(InputError, match="Upgrade"):
+        Recognizer.load(model)
