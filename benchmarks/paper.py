@@ -11,7 +11,6 @@ import itertools
 import json
 import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +18,7 @@ import numpy as np
 import optuna
 from scipy import stats
 
-from optuna_asr import archive
-from optuna_asr.asr.data.features import Features
-from optuna_asr.asr.decode import word_errors
-from optuna_asr.flow import CorpusOptions
-from optuna_asr.tune.experiment import Experiment
+from optuna_asr.report.findings import Findings, load_study
 
 RECIPES = Path(__file__).resolve().parents[1] / "recipes"
 BAD_START = "--start", "states=100", "--start", "gaussians=500"
@@ -68,30 +63,12 @@ def samplers(work: Path, data: list[str], seeds: int, trials: int) -> None:
         print(name, *map(over_seeds, columns), sep=" | ", flush=True)
 
 
-def errors_by_utterance(experiment: Experiment, params: dict[str, Any], split: str) -> np.ndarray:
-    """An utterance's copies in several rooms are not independent, so they are added up."""
-    job = getattr(experiment.plan(params), split)
-    features = archive.load(Features, experiment.store.folder(job.args["features"]))
-    lines = (experiment.store.folder(job) / "hypotheses.txt").read_text().splitlines()
-    errors: Counter[str] = Counter()
-    for name, text, line in zip(features.ids, features.texts, lines, strict=True):
-        errors[name.partition("@")[0]] += word_errors(text.split(), line.split()[1:])
-    return np.array(list(errors.values()))
-
-
-def tuned_against_start(work: Path, recipe: str, data: list[str], options: CorpusOptions) -> None:
+def tuned_against_start(work: Path, recipe: str, data: list[str]) -> None:
     result = tune(work, recipe, recipe, *data)
-    experiment = Experiment.open(recipe, options, [], [], [], 0, "cpu", work / ".optuna-asr")
-    cells = []
-    for split in ("dev", "test"):
-        start, best = (result[role] for role in ("start", "best"))
-        before, after = (errors_by_utterance(experiment, s["params"], split) for s in (start, best))
-        draws = np.random.default_rng(0).choice(after - before, (10_000, len(after)))
-        low, high = 100 * np.quantile(draws.sum(1), [0.025, 0.975]) / start[split]["words"]
-        cells.append(
-            f"{start[split]['wer']:.2f} → {best[split]['wer']:.2f} ({low:+.2f}, {high:+.2f})"
-        )
-    print(recipe, *cells, best["params"], sep=" | ", flush=True)
+    verdict = Findings.of(load_study(str(work / "optuna.db"), recipe)).verdict
+    start, best = result["start"], result["best"]
+    cells = [f"{start[split]['wer']:.2f} → {best[split]['wer']:.2f}" for split in ("dev", "test")]
+    print(recipe, *cells, verdict, best["params"], sep=" | ", flush=True)
 
 
 def main() -> None:
@@ -105,16 +82,15 @@ def main() -> None:
     args = parser.parse_args()
     (work := args.work.resolve()).mkdir(parents=True, exist_ok=True)
 
-    def given(recipe: str) -> tuple[list[str], CorpusOptions]:
+    def given(recipe: str) -> list[str]:
         own = {"corpus": args.corpus, "dev_speakers": args.dev_speakers}
         own["rirs"] = args.rirs if recipe == "reverb" else None
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in own.items() if value]
-        return flags, CorpusOptions(**own)
+        return [f"--{name.replace('_', '-')}={value}" for name, value in own.items() if value]
 
-    print("recipe | dev: start → best (interval of the change) | test | best parameters")
+    print("recipe | dev: start → best | test | verdict | best parameters")
     for recipe in ("reverb", "wsj-dt", "rm-nn", "rm-ml"):
-        tuned_against_start(work, recipe, *given(recipe))
-    samplers(work, given("rm-ml")[0], args.seeds, args.trials)
+        tuned_against_start(work, recipe, given(recipe))
+    samplers(work, given("rm-ml"), args.seeds, args.trials)
 
 
 if __name__ == "__main__":

@@ -24,8 +24,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
 def brief(error: BaseException) -> str:
     """Return the first line of a library's error, without any password in a URL."""
     line = str(error).strip().partition("\n")[0] or type(error).__name__
-    line = re.sub(r"(?i)(password=)[^&\s]+", r"\1***", line)
-    return re.sub(r"(://[^:/\s]*):\S*@", r"\1:***@", line)[:300]
+    return without_passwords(line)[:300]
+
+
+def without_passwords(text: str) -> str:
+    text = re.sub(r"(?i)(password=)[^&\s]+", r"\1***", text)
+    return re.sub(r"(://[^:/\s]*):\S*@", r"\1:***@", text)
 
 
 def check_device_name(device: str) -> None:

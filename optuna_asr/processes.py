@@ -3,16 +3,31 @@
 import contextlib
 import ctypes
 import os
+import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import psutil
 
+from optuna_asr.errors import StudyError
+
 GRACE = 5.0  # seconds between SIGTERM and SIGKILL, in which srun or docker can cancel its job
 _PR_SET_CHILD_SUBREAPER = 36
+
+
+@contextlib.contextmanager
+def interruptible(what_then: str) -> Iterator[None]:
+    """Unwind on SIGTERM as on Ctrl-C, and end with one message."""
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise StudyError(f"Interrupted. The same command {what_then}.") from None
+    finally:
+        signal.signal(signal.SIGTERM, handler)
 
 
 def adopt_orphans() -> None:

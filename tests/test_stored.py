@@ -7,6 +7,7 @@ wrapped/test_commands.py.
 import contextlib
 import json
 import shutil
+import socket
 import sqlite3
 from pathlib import Path
 
@@ -29,8 +30,9 @@ STORED = Path(__file__).with_name("stored")
     ],
 )
 def test_a_stored_study_is_reported_and_resumes(cli, version, study, command):
+    dump = (STORED / f"studies-{version}.sql").read_text()
     with contextlib.closing(sqlite3.connect(cli.folder / "optuna.db")) as db:
-        db.executescript((STORED / f"studies-{version}.sql").read_text())
+        db.executescript(dump.replace('"host": "host"', f'"host": "{socket.gethostname()}"'))
     write_corpus(cli.folder / "beep")
     for path in write_corpus(cli.folder / "stops").glob("etc/*"):
         path.write_text(path.read_text().replace("LOW", "LOW."))

@@ -1,4 +1,4 @@
-"""The 2014 paper's set-up, Kaldi under CMA-ES, against our defaults: the time to the same dev WER.
+"""The 2014 paper's set-up, Kaldi under plain CMA-ES, against our defaults: time to one dev WER.
 
     python benchmarks/engine/headline.py AN4 --dev-speakers FILE --kaldi-bin BIN --kaldi-egs EGS
 
@@ -68,7 +68,7 @@ def main() -> None:
     )
     ratios = []
     for seed in range(args.seeds):
-        search = "--sampler", "cma-es", "--trials", args.trials, "--seed", seed
+        search = "--sampler", "plain-cma-es", "--trials", args.trials, "--seed", seed
         theirs = study(work / "kaldi", f"kaldi-{seed}", "study.toml", *search)
         target = min(trial.value for trial in theirs if trial.value is not None)
         slow = prepared, seconds_to(theirs, target)[1]

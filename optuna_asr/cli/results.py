@@ -129,7 +129,8 @@ def _targets(stems: list[str], form: str, output: Path | None) -> list[Path]:
             raise InputError("Subtitles of several recordings need --output DIR.")
         return []
     suffix = "txt" if form == "text" else form
-    targets = [output / f"{stem.replace('../', '')}.{suffix}" for stem in stems]
+    inside = (["_" if part == ".." else part for part in Path(stem).parts] for stem in stems)
+    targets = [Path(f"{output.joinpath(*parts)}.{suffix}") for parts in inside]
     for target in filter(Path.exists, targets):  # it may be a transcript that somebody typed
         raise InputError(f"{target} exists. Remove it, or name another --output.")
     return targets

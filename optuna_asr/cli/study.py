@@ -57,7 +57,9 @@ def tune(
     rirs: Rirs = None,
     keep_punctuation: o.KeepPunctuation = False,
     allow_commands: o.AllowCommands = False,
-    sampler: Annotated[str, Option(metavar="NAME", help="gp-ei, cma-es, tpe or random.")] = "gp-ei",
+    sampler: Annotated[
+        str, Option(metavar="NAME", help="gp-ei, cma-es, plain-cma-es, tpe or random.")
+    ] = "gp-ei",
     trials: Annotated[
         int | None, o.count("trials", "End at N trials in all. [default: 10, if no --budget]")
     ] = None,

@@ -145,7 +145,7 @@ class Store:
             archive.save(job.fn(**args), folder)
         finally:
             CONTEXT.reset(token)
-            check_space(folder)
+            check_space(self.root)
         done = record("done", size=size_of(folder))
         partial = folder / f"{MARKER}.partial"
         partial.write_text(json.dumps([dataclasses.asdict(event) for event in events]))

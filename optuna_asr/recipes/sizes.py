@@ -61,9 +61,9 @@ def epochs(corpus: Corpus) -> tuple[int, None]:
 
 
 def passes(corpus: Corpus) -> tuple[float, None]:
-    """Sequence training gains most at a few hours: less is soon learnt by heart."""
+    """Of sequence training. More than six gained nothing on five hours of speech."""
     hours = corpus.train.hours
-    return max(round(min(6 * hours**0.5, 30 * hours**-0.4)), 2), None
+    return max(round(min(6 * hours**0.5, 6, 30 * hours**-0.4)), 2), None
 
 
 States = Annotated[int, Limits(1, 50_000)]

@@ -1,11 +1,11 @@
 """The answers that a report gives."""
 
+import math
 import re
 import shlex
 import warnings
 from collections import Counter
 from dataclasses import asdict, dataclass
-from statistics import median
 from typing import Any, Self
 
 import optuna
@@ -13,9 +13,8 @@ from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial, TrialState
 
 from optuna_asr.errors import InputError, unknown
+from optuna_asr.report import compute
 from optuna_asr.report.significance import Change
-from optuna_asr.search import cost_of, feasible
-from optuna_asr.search.cost import spent_by
 from optuna_asr.tune import records
 from optuna_asr.tune.storage import Storage
 from optuna_asr.tune.study import stored_definition
@@ -44,9 +43,7 @@ def load_study(url: str, name: str | None) -> optuna.Study:
 
 @dataclass(frozen=True)
 class Findings:
-    """``progress`` has each complete trial's number, the seconds computed by its end, its WER, and
-    whether it kept the constraints. ``speeds`` has their measure of speed, if any, and WER.
-    """
+    """``speeds`` has the measure of speed and the WER of each trial that has both."""
 
     result: dict[str, Any]
     running: int
@@ -59,46 +56,33 @@ class Findings:
     reasons: dict[str, int]
     mistakes: list[tuple[str, str, int]]
     rebuild: str | None
-    progress: list[tuple[int, float, float, bool]]
+    progress: list[compute.Point]
     speeds: list[tuple[float, float]]
 
     @classmethod
     def of(cls, study: optuna.Study) -> Self:
-        definition, attributes = stored_definition(study), study.user_attrs
+        stored_definition(study)  # refuses a later format
         trials, result = study.get_trials(deepcopy=False), records.result_of(study)
         best = records.start_and_best(trials).get("best")
         finished = [trial for trial in trials if trial.state.is_finished()]
         complete = [trial for trial in finished if trial.state == TrialState.COMPLETE]
         change, (speed, _) = _change(result, records.scored(study)), records.front(trials)
         mistakes = best.user_attrs.get(records.DETAILS, {}).get("mistakes", {}) if best else {}
-        reasons = Counter(
-            re.sub(
-                r"\d+(\.\d+)?(?= s\b)",
-                "…",
-                trial.user_attrs.get(records.REASON, "No reason is on record."),
-            )
-            for trial in finished
-            if trial.state != TrialState.COMPLETE
-        )
+        timed = [(records.metrics_of(trial).get(speed), trial.values[0]) for trial in complete]
         return cls(
-            result,
-            sum(trial.state == TrialState.RUNNING for trial in trials),
-            _verdict(result, change),
-            change,
-            _importance(study, complete),
-            _on_bounds(best) if best else [],
-            *_time(finished),
-            dict(reasons.most_common(5)),
-            [(*pair.split(" ", 1), count) for pair, count in mistakes.items()],
-            _rebuild(definition, attributes.get(records.ABOUT), result["best"]["params"])
-            if best
-            else None,
-            _progress(finished),
-            [
-                (records.metrics_of(t)[speed], t.values[0])
-                for t in complete
-                if speed in records.metrics_of(t)
-            ],
+            result=result,
+            running=sum(trial.state == TrialState.RUNNING for trial in trials),
+            verdict=_verdict(result, change),
+            change=change,
+            importance=_importance(study, complete),
+            on_bounds=_on_bounds(best) if best else [],
+            seconds=compute.by_stage(finished),
+            saved=compute.saved(finished),
+            reasons=_reasons(finished),
+            mistakes=[(*pair.split(" ", 1), count) for pair, count in mistakes.items()],
+            rebuild=_rebuild(study.user_attrs, result["best"]["params"]) if best else None,
+            progress=compute.progress(finished),
+            speeds=[(x, wer) for x, wer in timed if x is not None],
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -165,76 +149,26 @@ def _on_bounds(best: FrozenTrial) -> list[str]:
     for name, search in best.distributions.items():
         if not isinstance(search, CategoricalDistribution):
             own: Any = search
-            x, low, high = best.params[name], own.low, own.high
-            ratio = (high / low) ** _NEAR if own.log else 1
-            margins = (
-                (low * (ratio - 1), high * (1 - 1 / ratio))
-                if own.log
-                else [_NEAR * (high - low)] * 2
-            )
-            for end, bound, margin in zip(("lower", "upper"), (low, high), margins, strict=True):
-                if abs(x - bound) <= margin:
-                    found.append(f"{name} = {x:.4g} is at its {end} bound, {bound:g}")
+            scale = math.log if own.log else float
+            x, low, high = map(scale, (value := best.params[name], own.low, own.high))
+            for end, bound in (("lower", own.low), ("upper", own.high)):
+                if abs(x - scale(bound)) <= _NEAR * (high - low):
+                    found.append(f"{name} = {value:.4g} is at its {end} bound, {bound:g}")
     return found
 
 
-def _computed(trial: FrozenTrial) -> Counter[str]:
-    """Return the seconds that a trial really spent, by stage."""
-    stages, spent = trial.user_attrs.get(records.STAGES, []), Counter[str]()
-    for stage in stages:
-        spent[re.sub(r"_\d+$", "", stage["name"])] += stage["seconds"] * (not stage["cached"])
-    if trial.state != TrialState.COMPLETE and "cost" in trial.user_attrs:
-        spent["(unfinished)"] = spent_by(trial) - sum(stage["seconds"] for stage in stages)  # type: ignore[assignment]
-    return +spent
+def _reasons(finished: list[FrozenTrial]) -> dict[str, int]:
+    stopped = (trial for trial in finished if trial.state != TrialState.COMPLETE)
+    said = (trial.user_attrs.get(records.REASON, "No reason is on record.") for trial in stopped)
+    return dict(Counter(re.sub(r"[\d.]+(?= s\b)", "…", text) for text in said).most_common(5))
 
 
-def _time(finished: list[FrozenTrial]) -> tuple[dict[str, float], dict[str, float]]:
-    """Return the seconds by stage, and those saved.
-
-    A pruned trial would have cost as much as the median complete one, or what its pace showed.
-    """
-    spent: Counter[str] = Counter()
-    for trial in finished:
-        spent.update(_computed(trial))
-    stages = (stage for trial in finished for stage in trial.user_attrs.get(records.STAGES, ()))
-    usual = median([spent_by(t) for t in finished if t.state == TrialState.COMPLETE] or [0])
-    pruned = [
-        t
-        for t in finished
-        if t.state == TrialState.PRUNED and records.INTERRUPTED not in t.user_attrs
-    ]
-    saved = {
-        "cache": sum(stage["seconds"] for stage in stages if stage["cached"]),
-        "pruners": sum(max(usual, cost_of(trial).seconds) - spent_by(trial) for trial in pruned),
-    }
-    return dict(spent.most_common()), saved
-
-
-def _progress(finished: list[FrozenTrial]) -> list[tuple[int, float, float, bool]]:
-    points, total = [], 0.0
-    for trial in sorted(finished, key=lambda trial: trial.datetime_complete or 0):
-        total += _computed(trial).total()
-        if trial.state == TrialState.COMPLETE:
-            points.append((trial.number, total, trial.values[0], feasible(trial)))
-    return points
-
-
-def _rebuild(
-    definition: dict[str, Any], about: dict[str, Any] | None, params: dict[str, Any]
-) -> str:
+def _rebuild(attributes: dict[str, Any], params: dict[str, Any]) -> str:
+    recipe, seed = (attributes[records.DEFINITION][key] for key in ("recipe", "seed"))
     # A study of format 1 did not record its corpus's options.
-    words = [
-        "optuna-asr",
-        "run",
-        definition["recipe"],
-        "--corpus",
-        "CORPUS",
-        "--seed",
-        str(definition["seed"]),
-    ]
-    words = about["rebuild"] if about else words
+    words = ["optuna-asr", "run", recipe, "--corpus", "CORPUS", "--seed", str(seed)]
+    words = attributes.get(records.ABOUT, {}).get("rebuild", words)
     if words[:2] != ["optuna-asr", "run"]:
-        return shlex.join(filled(word, params | {"seed": definition["seed"]}) for word in words)
-    return shlex.join(
-        [*words, *(x for name, value in params.items() for x in ("--set", f"{name}={value}"))]
-    )
+        return shlex.join(filled(word, params | {"seed": seed}) for word in words)
+    settings = (x for name, value in params.items() for x in ("--set", f"{name}={value}"))
+    return shlex.join([*words, *settings])

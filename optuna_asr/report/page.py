@@ -32,7 +32,7 @@ def write(findings: Findings, path: Path | None) -> Path:
         path.exists() and path.stat().st_size and _SIGNATURE.encode() not in path.read_bytes()
     ):
         raise InputError(f"{path} exists and is not a report. Name another file with --html.")
-    shown = list(sections.sections(findings))
+    shown = sections.sections(findings)
     charts = {"progress": _progress, "front": _front}
     template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(
         Path(__file__).with_name("page.html").read_text(encoding="utf-8")
@@ -70,7 +70,7 @@ def _scatter(points: list[tuple[float, float]], label: str) -> Axes:
 
 
 def _progress(findings: Findings) -> Axes:
-    total = findings.progress[-1][1]
+    total = findings.progress[-1].seconds
     name, unit = (
         ("seconds", 1) if total < 300 else ("minutes", 60) if total < 18_000 else ("hours", 3600)
     )

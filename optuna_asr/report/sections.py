@@ -1,5 +1,6 @@
 """A report's words and tables, which the terminal and the page both show."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -61,9 +62,9 @@ def side_by_side(systems: Mapping[str, Mapping[str, Any]], corpus: str | None) -
 
 
 def _percent(value: float | None) -> str:
-    return (
-        "none" if value is None else f"{value:.2f}%" if not 0 < abs(value) < 0.1 else f"{value:.3g}"
-    )
+    if value is None:
+        return "none"
+    return f"{value:.3g}" if 0 < abs(value) < 0.1 else f"{value:.2f}%"  # a fraction, or a loss
 
 
 def _errors(score: Mapping[str, Any] | None) -> str:
@@ -71,82 +72,69 @@ def _errors(score: Mapping[str, Any] | None) -> str:
     return f"{score['wer']:.2f}%{counts}" if score else "none"
 
 
-def sections(found: "Findings") -> Iterator[Section]:
-    result, total = found.result, sum(found.seconds.values())
-    yield Section("Is the winner better than the start?", found.verdict, start_and_best(result))
+def sections(found: "Findings") -> list[Section]:
+    verdict = Section(
+        "Is the winner better than the start?", found.verdict, start_and_best(found.result)
+    )
+    parts = _progress, _parameters, _front, _time, _failures, _winner
+    return [verdict, *(section for part in parts for section in part(found))]
+
+
+def _progress(found: "Findings") -> Iterator[Section]:
+    rows, best = [], math.inf
+    for point in found.progress:
+        if point.feasible and point.wer < best:
+            rows.append([str(point.trial), duration(point.seconds), _percent(best := point.wer)])
+    table = [["trial", "compute so far", "best dev WER"], *rows[:1], *rows[1:][1 - _ROWS :]]
+    text = f"The trials computed for {duration(sum(found.seconds.values()))}."
     if found.progress:
-        records, best = [], float("inf")
-        for trial, seconds, wer, allowed in found.progress:
-            if allowed and wer < best:
-                records.append([str(trial), duration(seconds), _percent(best := wer)])
-        table = [
-            ["trial", "compute so far", "best dev WER"],
-            *records[:1],
-            *records[1:][1 - _ROWS :],
-        ]
-        yield Section(
-            "Best WER against compute",
-            f"The trials computed for {duration(total)}.",
-            table,
-            chart="progress",
-        )
-    if result["best"]:
-        shares = [[name, f"{share:.0%}"] for name, share in found.importance.items()]
-        text = (
-            "Shares of how the best trials differ from the others."
-            if shares
-            else "It takes 8 complete trials, of different WERs, to tell."
-        )
-        yield Section(
-            "Which parameters mattered?", text, [["parameter", "share"], *shares] * bool(shares)
-        )
-        text = (
-            "; ".join(found.on_bounds) + ". A wider --space may do better."
-            if found.on_bounds
-            else "No: every value lies inside its range."
-        )
-        yield Section("Is the best on a bound?", text)
-    if len(front := result["front"]) > 1:
-        speed = "rtf" if "rtf" in front[0] else "seconds"
-        shown = front[:: -(-len(front) // _ROWS)]
-        rows = [
-            [
-                str(x["trial"]),
-                number(x[speed]),
-                _percent(x["wer"]),
-                " ".join(f"{k}={number(v)}" for k, v in x["params"].items()),
-            ]
-            for x in shown[:-1] + front[-1:]
-        ]
-        text = "No trial is both faster and more accurate than one of these."
-        yield Section(
-            "WER against speed",
-            text,
-            [["trial", speed, "dev WER", "parameters"], *rows],
-            chart="front",
-        )
-    if total:
+        yield Section("Best WER against compute", text, table, chart="progress")
+
+
+def _parameters(found: "Findings") -> Iterator[Section]:
+    if not found.result["best"]:
+        return
+    heading = "Which parameters mattered?"
+    if rows := [[name, f"{share:.0%}"] for name, share in found.importance.items()]:
+        text = "Shares of how the best trials differ from the others."
+        yield Section(heading, text, [["parameter", "share"], *rows])
+    else:
+        yield Section(heading, "It takes 8 complete trials, of different WERs, to tell.")
+    text = "; ".join(found.on_bounds) + ". A wider --space may do better."
+    yield Section("Is the best on a bound?", text if found.on_bounds else "No.")
+
+
+def _front(found: "Findings") -> Iterator[Section]:
+    if len(front := found.result["front"]) < 2:
+        return
+    speed = "rtf" if "rtf" in front[0] else "seconds"
+    table = [["trial", speed, "dev WER", "parameters"]]
+    for x in front[:: math.ceil(len(front) / _ROWS)][:-1] + front[-1:]:
+        params = " ".join(f"{name}={number(value)}" for name, value in x["params"].items())
+        table.append([str(x["trial"]), number(x[speed]), _percent(x["wer"]), params])
+    text = "No trial is both faster and more accurate than one of these."
+    yield Section("WER against speed", text, table, chart="front")
+
+
+def _time(found: "Findings") -> Iterator[Section]:
+    if total := sum(found.seconds.values()):
         rows = [[name, duration(x), f"{x / total:.0%}"] for name, x in found.seconds.items()]
-        cache, pruners = map(duration, found.saved.values())
-        cut = f", and the pruners about {pruners}" * bool(found.saved["pruners"])
-        text = f"The cache saved {cache}{cut or '. The pruners saved nothing'}."
+        cache, pruners = (duration(x) if x else "nothing" for x in found.saved.values())
+        text = f"The cache saved {cache}, and the pruners {pruners}."
         yield Section("Where did the time go?", text, [["stage", "time", "share"], *rows[:_ROWS]])
-    if found.reasons:
-        yield Section(
-            "Why trials gave no result",
-            table=[["reason", "trials"], *([x, str(n)] for x, n in found.reasons.items())],
-        )
-    if found.mistakes:
-        rows = [
-            [said or "(inserted)", heard or "(deleted)", str(n)]
-            for said, heard, n in found.mistakes
-        ]
-        yield Section(
-            "The winner's commonest errors on dev",
-            table=[["said", "heard", "times"], *rows[:_ROWS]],
-        )
+
+
+def _failures(found: "Findings") -> Iterator[Section]:
+    if rows := [[reason, str(count)] for reason, count in found.reasons.items()]:
+        yield Section("Why trials gave no result", table=[["reason", "trials"], *rows])
+
+
+def _winner(found: "Findings") -> Iterator[Section]:
+    if rows := [[a or "(inserted)", b or "(deleted)", str(n)] for a, b, n in found.mistakes]:
+        table = [["said", "heard", "times"], *rows[:_ROWS]]
+        yield Section("The winner's commonest errors on dev", table=table)
     if found.rebuild:
-        model = result["best"]["model"]
-        yield Section(
-            "Rebuild the winner", f"Its model is in {model}" if model else "", code=found.rebuild
-        )
+        model = found.result["best"]["model"]
+        text = f"Its model is in {model}. " * bool(model)
+        text += "Put a new folder for {out}." * ("{out}" in found.rebuild)
+        yield Section("Rebuild the winner", text.strip(), code=found.rebuild)

@@ -7,8 +7,8 @@ from optuna.trial import FrozenTrial, TrialState
 
 from optuna_asr.errors import StudyError
 from optuna_asr.flow import Event
-from optuna_asr.tune.display import activity, last_lines
-from optuna_asr.tune.export import export
+from optuna_asr.tune.display import activity, last_lines, say
+from optuna_asr.tune.export import NO_RECOGNIZER, export
 from optuna_asr.tune.ledger import Ledger
 from optuna_asr.tune.process import Worker
 from optuna_asr.tune.records import (
@@ -40,8 +40,9 @@ def compare(place: Workplace, storage: Storage, tracker: Tracker) -> dict[str, A
     both = {t.number: t for t in chosen.values() if t.state == TrialState.COMPLETE}
     scored = {number: _score(place, trial) for number, trial in both.items()}
     if "acoustic_model" in (winner := scored[best.number]["system"]):
-        target = place.options.export or Path("models", place.file_name)
-        model = winner["model"] = str(export(Path(winner["model"]), target))
+        model = winner["model"] = str(export(Path(winner["model"]), place.export))
+    elif place.options.export:
+        say(NO_RECOGNIZER)
     with storage.turn():
         set_scored(study, scored)
         place.pin()

@@ -9,6 +9,8 @@ from filelock import FileLock
 
 from optuna_asr.errors import InputError
 
+NO_RECOGNIZER = "Nothing is exported: this recipe gives no recogniser."
+
 
 def is_model(folder: Path) -> bool:
     return (folder / "MLmodel").is_file() and (folder / "value.json").is_file()

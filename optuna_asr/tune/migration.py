@@ -5,7 +5,7 @@ from typing import Any
 
 from optuna_asr.tune.experiment import Experiment
 from optuna_asr.tune.records import FORMAT
-from optuna_asr.tune.space import describe, override
+from optuna_asr.tune.space import override, setting
 
 # What built-in recipes did before they had a parameter for it, or had another default.
 _ADDED = {"mgb-ng": {"fisher": "utterance", "smoothing": 0.0}}
@@ -24,17 +24,12 @@ def from_format_1(
         corpus = experiment.recipe.open_corpus(data, experiment.store.on_any_machine())
         rebuild = [*experiment.rebuild, "--keep-punctuation"]
         experiment = replace(experiment, corpus=corpus, data=data, rebuild=rebuild)
-    parameters, added = experiment.parameters, {}
-    if name in _ADDED:
-        defaults = experiment.recipe.parameters(experiment.corpus)
-        new = {key: p.start for key, p in defaults.items() if f"parameter {key}" not in stored}
-        added = {f"parameter {key}": value for key, value in (new | _ADDED[name]).items()}
-        given = {
-            key: ("--space" if isinstance(value, str) and key not in new else "--set", str(value))
-            for key in (*new, *_CHANGED[name])
-            for value in [(stored | added)[f"parameter {key}"]]
-            if (describe(p.search) if (p := parameters[key]).search else p.start)
-            == (describe(d.search) if (d := defaults[key]).search else d.start)
-        }
-        parameters = override(parameters, given)
-    return replace(experiment, parameters=parameters), stored | added | {"format": FORMAT}
+    parameters, upgraded = experiment.parameters, stored | {"format": FORMAT}
+    defaults = experiment.recipe.parameters(experiment.corpus) if name in _ADDED else {}
+    for key, default in defaults.items():
+        added = f"parameter {key}" not in stored
+        then = upgraded.setdefault(f"parameter {key}", _ADDED[name].get(key, default.start))
+        if (added or key in _CHANGED[name]) and setting(parameters[key]) == setting(default):
+            option = "--space" if isinstance(then, str) and not added else "--set"
+            parameters = override(parameters, {key: (option, str(then))})
+    return replace(experiment, parameters=parameters), upgraded

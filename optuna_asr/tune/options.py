@@ -11,7 +11,7 @@ from typing import Self
 
 from optuna_asr.errors import InputError, unknown
 
-SAMPLERS = ("gp-ei", "cma-es", "tpe", "random")
+SAMPLERS = ("gp-ei", "cma-es", "plain-cma-es", "tpe", "random")
 DEFAULT_TRIALS = 10
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _AMOUNT = r"(\d{1,9}(?:\.\d{1,9})?)\s*(s|min|m|h|d)"

@@ -26,6 +26,7 @@ def warm_up(modules: list[str]) -> None:
     """
     # A random.py in the working folder must shadow nothing. Workers unset this value.
     os.environ.setdefault("PYTHONSAFEPATH", "optuna-asr")
+    os.environ.pop("OPTUNA_ASR_STORAGE", None)  # it may hold a password, and scripts print these
     _CONTEXT.set_forkserver_preload([__name__, *modules])
     # It inherits this, so Ctrl-C during its imports prints no traceback.
     handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -51,7 +52,6 @@ class Worker:
 
     def __exit__(self, *_: object) -> None:
         self._kill()
-        self._pipe.close()
 
     def receive(self, timeout: float) -> Message | None:
         """Return the next event, the result, what went wrong, or None after ``timeout`` seconds."""
@@ -76,9 +76,8 @@ class Worker:
         """End the process and its descendants, and return its exit status."""
         pid = self._process.pid
         assert pid is not None
+        self._pipe.close()  # it can then begin no further stage
         if not wait([self._process.sentinel], 0):
-            with contextlib.suppress(OSError):
-                os.kill(pid, signal.SIGSTOP)  # it starts nothing more, and still adopts orphans
             end_descendants(pid)
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGKILL)  # it may not have formed its group yet

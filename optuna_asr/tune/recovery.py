@@ -33,7 +33,8 @@ def orphaned(trial: FrozenTrial) -> bool:
     if not owner or is_ours(trial):
         return not owner  # it is written in the same turn as the trial begins
     if owner["host"] != socket.gethostname():
-        return time.time() - owner.get("heard", math.inf) > _SILENCE
+        ended = trial.datetime_complete.timestamp() if trial.datetime_complete else math.inf
+        return time.time() - owner.get("heard", ended) > _SILENCE  # format 1 has no heartbeat
     try:
         process = psutil.Process(owner["pid"])
         began = trial.datetime_start.timestamp() if trial.datetime_start else math.inf

@@ -6,7 +6,7 @@ from typing import Any
 from optuna_asr.errors import StudyError
 from optuna_asr.flow import Event
 from optuna_asr.flow.eviction import Janitor
-from optuna_asr.processes import adopt_orphans
+from optuna_asr.processes import adopt_orphans, interruptible
 from optuna_asr.tune import export as exports
 from optuna_asr.tune.display import activity, say
 from optuna_asr.tune.experiment import Experiment
@@ -28,14 +28,15 @@ def run(experiment: Experiment, cache_limit: float | None, export: Path | None) 
     if experiment.corpus:
         say(experiment.corpus.summary)
     try:
-        with activity(f"Running {experiment.recipe.name}", ledger, live=not experiment.wrapped):
+        title, live = f"Running {experiment.recipe.name}", not experiment.wrapped
+        with interruptible("goes on from the last finished stage"), activity(title, ledger, live):
             system = experiment.evaluate({}, True, listen)["system"]
     except (FloatingPointError, MemoryError, CommandError) as error:
         raise StudyError(f"{ledger.activity} failed: {str(error) or 'out of memory'}") from None
     if export and "acoustic_model" in system:
         system["model"] = str(exports.export(Path(system["model"]), export))
     elif export:
-        say("Nothing is exported: this recipe gives no recogniser.")
+        say(exports.NO_RECOGNIZER)
     Janitor(experiment.store, cache_limit).added(0)
     corpus = experiment.corpus and experiment.corpus.name
     system = as_values(system) if experiment.wrapped else system

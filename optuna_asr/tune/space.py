@@ -132,6 +132,11 @@ def describe(search: BaseDistribution) -> str:
     return ",".join(map(str, search.choices))
 
 
+def setting(parameter: Parameter) -> Value:
+    """Return a parameter's range as text, or its fixed value."""
+    return describe(parameter.search) if parameter.search else parameter.start
+
+
 def describe_allowed(parameter: Parameter) -> str:
     """Say which values ``--set`` takes."""
     allowed = parameter.allowed

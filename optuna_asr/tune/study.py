@@ -13,7 +13,7 @@ from optuna_asr.tune import migration
 from optuna_asr.tune.experiment import Experiment
 from optuna_asr.tune.options import SearchOptions
 from optuna_asr.tune.records import ABOUT, DEFINITION, FORMAT
-from optuna_asr.tune.space import describe
+from optuna_asr.tune.space import setting
 from optuna_asr.tune.storage import Storage
 
 
@@ -83,7 +83,7 @@ def definition(experiment: Experiment, options: SearchOptions) -> dict[str, Any]
         "corpus": experiment.corpus and experiment.corpus.key,
         "seed": experiment.seed,
         **{f"limit on {name}": value for name, value in options.at_most.items()},
-    } | {f"parameter {n}": describe(p.search) if p.search else p.start for n, p in parameters}
+    } | {f"parameter {n}": setting(p) for n, p in parameters}
 
 
 def sampler_for(
@@ -94,8 +94,9 @@ def sampler_for(
         return GPEISampler(
             seed=seed, max_cost=options.trial_limit, remaining=remaining, n_trials=options.trials
         )
-    if options.sampler == "cma-es":
-        return CMAESSampler(seed=seed, max_cost=options.trial_limit)
+    if options.sampler.endswith("cma-es"):
+        plain = options.sampler != "cma-es"
+        return CMAESSampler(seed=seed, max_cost=options.trial_limit, plain=plain)
     # With one seed, Optuna's own would repeat their draws on resuming, and in every other tuner.
     kind = optuna.samplers.TPESampler if options.sampler == "tpe" else optuna.samplers.RandomSampler
     return kind(seed=(seed + 1_000_003 * trials) % 2**32)

@@ -12,7 +12,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import optuna
@@ -30,9 +29,9 @@ _RETRY = 60.0  # seconds after a failure
 _STATUS = {TrialState.COMPLETE: "FINISHED", TrialState.PRUNED: "KILLED", TrialState.FAIL: "FAILED"}
 
 
-def mlflow_environment() -> dict[str, str]:
+def mlflow_environment(level: str) -> dict[str, str]:
     """Return the variables under which MLflow is quiet, gives up soon and calls nobody."""
-    usual = {"MLFLOW_LOGGING_LEVEL": "CRITICAL", "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
+    usual = {"MLFLOW_LOGGING_LEVEL": level, "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true"}
     usual |= {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1", "MLFLOW_HTTP_REQUEST_TIMEOUT": "20"}
     private = {"MLFLOW_DISABLE_TELEMETRY": "true", "DO_NOT_TRACK": "true"}
     return {name: os.environ.get(name, value) for name, value in usual.items()} | private
@@ -40,7 +39,7 @@ def mlflow_environment() -> dict[str, str]:
 
 def open_mlflow() -> Any:
     """Return a client of ``MLFLOW_TRACKING_URI``, else of where a bare ``mlflow ui`` looks."""
-    os.environ.update(mlflow_environment())
+    os.environ.update(mlflow_environment("CRITICAL"))  # it logs tracebacks of what it raises
     import mlflow
 
     uri = mlflow.get_tracking_uri()
@@ -103,9 +102,7 @@ class Tracker:
                     (run := Run(found.info.run_id)).log_score("test", system["test"] or {})
                     _write(client, run, {"model": system["model"]})
             if model:
-                self._log_model(
-                    client, model, Path(systems[best]["acoustic_model"]).name + str(best)
-                )
+                self._log_model(client, model, f"{best} {systems[best]['acoustic_model']}")
 
         self._failed = -math.inf
         self._later(write)
@@ -180,6 +177,8 @@ class Tracker:
         known = self._study.user_attrs.get(records.MLFLOW_RUNS, {})
         trials = self._study.get_trials(deepcopy=False)[known.get(self.parent.id, 0) :]
         doubtful = [t for t in trials if t.state.is_finished() and t.number not in self._closed]
+        # Asked first: a tuner that ends after the search may have logged them by then.
+        unclaimed = {t.number for t in doubtful if is_ours(t) or orphaned(t)} - self._waiting
         since = min(map(_began, doubtful), default=0) - 86_400_000  # a day, for other time zones
         found = self._search(client, f"attributes.start_time >= {since}") if doubtful else ()
         runs = {run.data.tags.get("trial"): run.info for run in found}
@@ -187,7 +186,7 @@ class Tracker:
             info = runs.get(str(trial.number))
             if info and info.status != "RUNNING":
                 self._closed.add(trial.number)
-            elif trial.number not in self._waiting and (is_ours(trial) or orphaned(trial)):
+            elif trial.number in unclaimed:
                 run = Run(info and info.run_id)
                 for step, value in trial.intermediate_values.items():
                     run.log({"curve.dev_wer": value}, step)

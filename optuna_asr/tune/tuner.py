@@ -1,13 +1,11 @@
 """``optuna-asr tune``: run trials until the study is done, then compare its start and its best."""
 
-import contextlib
-import signal
-from collections.abc import Iterator
 from typing import Any
 
 import optuna
 
-from optuna_asr.errors import InputError, StudyError
+from optuna_asr.errors import InputError
+from optuna_asr.processes import interruptible
 from optuna_asr.tune import process
 from optuna_asr.tune.compare import compare
 from optuna_asr.tune.display import say
@@ -29,7 +27,7 @@ def tune(experiment: Experiment, options: SearchOptions) -> dict[str, Any]:
     check_target(options.export)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     storage = Storage(options.storage)
-    with storage.one_message(), _terminate_as_interrupt():
+    with storage.one_message(), interruptible("resumes the study"):
         study, experiment = open_study(experiment, options, storage)
         process.warm_up([] if options.launcher else list(experiment.recipe.preload))
         if experiment.corpus:
@@ -40,6 +38,7 @@ def tune(experiment: Experiment, options: SearchOptions) -> dict[str, Any]:
         tracker, status = Tracker(study, storage, say), "FAILED"
         try:
             place = Workplace(experiment, options, study, storage.name)
+            check_target(place.export if experiment.plan({}).recognizer else None)
             Scheduler(place, storage, tracker).run()
             result, status = compare(place, storage, tracker), "FINISHED"
             return result
@@ -48,14 +47,3 @@ def tune(experiment: Experiment, options: SearchOptions) -> dict[str, Any]:
             raise
         finally:
             tracker.finish(status)
-
-
-@contextlib.contextmanager
-def _terminate_as_interrupt() -> Iterator[None]:
-    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        yield
-    except KeyboardInterrupt:
-        raise StudyError("Interrupted. The same command resumes the study.") from None
-    finally:
-        signal.signal(signal.SIGTERM, handler)

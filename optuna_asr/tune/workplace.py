@@ -1,6 +1,7 @@
 """Where a study's trials run: their logs, their GPUs, and their room in the cache."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -21,8 +22,9 @@ class Workplace:
     ) -> None:
         self.experiment, self.options, self.study = experiment, options, study
         self.janitor = Janitor(experiment.store, options.cache_limit)
-        self.file_name = quote(study.study_name, "")[:200].lstrip(".") or "study"
-        self._logs = experiment.store.root.with_name("logs") / f"study-{self.file_name}"
+        name = quote(study.study_name, "")[:200].lstrip(".") or "study"
+        self._logs = experiment.store.root.with_name("logs") / f"study-{name}"
+        self.export = options.export or Path("models", name)
         self._logs.mkdir(parents=True, exist_ok=True)
         self._owner = digest(storage, study.study_name)
         chosen = options.launcher or ":" in experiment.store.device  # by the scheduler, or the user

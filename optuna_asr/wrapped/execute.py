@@ -1,6 +1,7 @@
 """Running one wrapped command as a stage."""
 
 import glob
+import itertools
 import math
 import os
 import select
@@ -8,7 +9,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,7 @@ def execute(call: Call, **earlier: Output) -> Output:
     values["threads"] = os.environ.get("OMP_NUM_THREADS", "1")
     command = [filled(argument, values) for argument in stage.run]
     env = {"PYTHONUNBUFFERED": "1", **os.environ, "MASTER_PORT": str(values["port"])}
-    scanner, lines = Scanner(stage.metrics, report), Lines()
+    scanner, lines = Scanner(stage.metrics, _thinned()), Lines()
     began, created = time.perf_counter(), out.stat().st_mtime_ns
     print(f"[{stage.name}]", *command, file=sys.stderr, flush=True)
     for chunk in _output(command, call.folder, env | {"PWD": str(call.folder)}):
@@ -79,6 +80,20 @@ def execute(call: Call, **earlier: Output) -> Output:
     metrics = {name: x for output in earlier.values() for name, x in output.metrics.items()}
     metrics |= {name: x for name, x in scanner.values.items() if name != "wer" and math.isfinite(x)}
     return Output(scanner.wer() if call.scored else math.nan, metrics | {"seconds": seconds}, out)
+
+
+def _thinned() -> Callable[..., None]:
+    """Return a `report` that, after a thousand points, passes on one a second."""
+    count, last = itertools.count(), -math.inf
+
+    def thinned(step: int, steps: int | None, /, **metrics: float) -> None:
+        nonlocal last
+        finite = all(map(math.isfinite, metrics.values()))
+        if next(count) < 1000 or time.monotonic() - last > 1 or not finite:
+            report(step, steps, **metrics)
+            last = time.monotonic()
+
+    return thinned
 
 
 def _output(command: list[str], folder: Path, env: dict[str, str]) -> Iterator[bytes]:

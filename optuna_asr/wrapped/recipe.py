@@ -97,7 +97,7 @@ class CommandRecipe:
     def build(self, corpus: None, seed: int, params: Mapping[str, Value]) -> Plan:
         jobs: dict[str, Job[Any]] = {}
         for stage in self.stages:
-            values = {n: x for n, x in {**params, "seed": seed}.items() if n in stage.uses}
+            values = {n: str(x) for n, x in {**params, "seed": seed}.items() if n in stage.uses}
             earlier = {name: job for name, job in jobs.items() if name in stage.uses}
             inputs = {} if self._salt else self._inputs(stage, values)
             call = Call(stage, values, inputs, self._folder, stage in (self._dev, self._test))

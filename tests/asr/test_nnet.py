@@ -145,7 +145,7 @@ def sequence_trained(model, spoken, device, wers, **changes):
     "changes",
     [
         {},
-        {"optimizer": "sgd", "step_scale": 0.3},
+        {"optimizer": "sgd", "step_scale": 0.1},
         {"optimizer": "hf", "boost": 0.1},
         {"optimizer": "dsag-hf", "criterion": "smbr"},
         {"fisher": "frame", "criterion": "mpe"},

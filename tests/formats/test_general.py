@@ -111,6 +111,8 @@ def test_dev_and_test_never_reach_the_lexicon_or_the_lm(parts, tmp_path, opened)
         ('audio,text\na.wav,"Hello\nb.wav,you\n', ":2: unexpected end of data"),
         ("audio,text,text\n", "two columns named text"),
         ("audio,text,start\na.wav,HI,soon\n", ":2: 'soon' is not a time"),
+        ('audio,text,start,end\na.wav,HI,999.5,"1,203"\n', ":2: '1,203' may have a thousands"),
+        ("audio;text;start;end\na.wav;HI;999,5;1.203\n", ":2: '1.203' may have a thousands"),
         ("audio,text,split\na.wav,HI,extra\n", ":2: the split is 'extra'"),
         ("audio,text\n,HI\n", ":2: this row names no audio"),
         ("audio,text\n".encode("utf-16-le"), "not UTF-8"),

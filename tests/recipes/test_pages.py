@@ -52,11 +52,8 @@ def test_ui_serves_both_dashboards_on_loopback(tuned, page):
     with cli.start("ui", "--port", 0, "--mlflow-port", 0, "--no-browser") as ui:
         try:
             urls = dict(ui.stdout.readline().strip().split(": ") for _ in range(2))
-            sockets = [
-                x
-                for child in psutil.Process(ui.pid).children(True)
-                for x in child.net_connections()
-            ]
+            family = [leader := psutil.Process(ui.pid), *leader.children(True)]
+            sockets = [x for member in family for x in member.net_connections()]
             assert {x.laddr.ip for x in sockets} == {"127.0.0.1"}
 
             page.goto(urls["Optuna Dashboard"])

@@ -183,3 +183,16 @@ def test_bad_options_are_named(sampler):
     for name in ("seed", "max_cost"):
         with pytest.raises(ValueError, match=name):
             sampler(**{name: -1})
+
+
+def test_a_constraint_keeps_the_search_on_its_side(sampler):
+    def objective(trial):
+        x, y = (trial.suggest_float(name, 0, 1) for name in "xy")
+        trial.set_user_attr("cost", 1.0)
+        trial.set_constraint("speed", x - 0.6)
+        return 1 - x + (y - 0.3) ** 2
+
+    study = optuna.create_study(sampler=sampler(seed=0))
+    study.optimize(objective, n_trials=60)
+    assert sum(trial.params["x"] > 0.7 for trial in study.trials[20:]) <= 6
+    assert study.best_value < 0.46

@@ -9,7 +9,7 @@ from optuna.trial import TrialState
 TOY = f"{Path(__file__).with_name('toy.py')}:toy"
 
 
-@pytest.mark.parametrize("sampler", ["gp-ei", "cma-es", "tpe", "random"])
+@pytest.mark.parametrize("sampler", ["gp-ei", "cma-es", "plain-cma-es", "tpe", "random"])
 def test_a_study_begins_at_the_start_and_scores_test_for_two_systems(cli, sampler):
     args = "--sampler", sampler, "--space", "shift=-1:1", "--trials", 8, "--workers", 2
     result = cli.json("tune", TOY, *args)

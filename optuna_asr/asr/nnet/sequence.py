@@ -4,7 +4,7 @@ import copy
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -26,7 +26,7 @@ LONGEST = 6000  # input frames: a numerator's memory grows with the square of it
 _CHECKPOINTS = 4
 _SAMPLE_UTTERANCES, _SAMPLE_SHARE = 16, 0.01  # for curvature, whichever is more
 _CURVE_POINTS = 200
-_RATES = {"sgd": 0.3, "ng": 0.004}
+_RATES = {"sgd": 1.0, "ng": 0.004}
 _DECAY_A_STEP, _DECAY_IN_ALL = 0.004, 5.0  # the most, at the peak of the usual rate
 _GENTLER = 0.25  # for MPE and sMBR, which drift from the alignment that they trust
 
@@ -150,8 +150,9 @@ def _optimizer(
     if name == "ng" and settings.fisher != "kronecker":
         return sequence.NaturalGradient(objective, damping=damping, fisher=settings.fisher)
     rate = _RATES[name] * settings.step_scale * (1 if settings.criterion == "mmi" else _GENTLER)
+    if name == "sgd":  # its steps are too short to make up for the decay that suits NG
+        return sequence.Sgd(objective, learning_rate=rate, updates=updates)
     decay = min(_DECAY_A_STEP, _DECAY_IN_ALL / updates) / _RATES[name]
-    schedule: dict[str, Any] = {"learning_rate": rate, "updates": updates, "weight_decay": decay}
-    if name == "sgd":
-        return sequence.Sgd(objective, **schedule)
-    return sequence.KroneckerNaturalGradient(objective, damping=damping, **schedule)
+    return sequence.KroneckerNaturalGradient(
+        objective, damping=damping, learning_rate=rate, updates=updates, weight_decay=decay
+    )

@@ -1,6 +1,7 @@
 """Tables of audio and text: CSV, TSV or JSON Lines, as from Common Voice, NeMo or a spreadsheet."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -25,6 +26,7 @@ _COLUMNS = {
     "split": "split part subset set",
 }
 _NAMES = {column: names.split() for column, names in _COLUMNS.items()}
+_TIMES = {*_NAMES["start"], *_NAMES["end"], *_NAMES["duration"]}
 _DELIMITED, _JSON = (".csv", ".tsv"), (".jsonl", ".json", ".manifest")
 
 
@@ -38,7 +40,7 @@ def read(root: Path) -> Layout | None:
     for part, paths in groups.items():
         parts[part] += []
         for path in paths:
-            for number, row in _rows(path):
+            for number, row in _one_notation(_rows(path), path):
                 own, utterance = _utterance(row, path, f"{path}:{number}")
                 parts[own or part].append(utterance)
     return Layout(dict(parts)) if groups else None
@@ -61,6 +63,21 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
         if not _has_both(row):
             raise InputError(f"{path}:{number}: expected the keys audio_filepath and text.")
         yield number, row
+
+
+def _one_notation(rows: tables.Rows, path: Path) -> tables.Rows:
+    """Pass the rows on, then refuse a time such as ``1,203`` if the others do not explain it."""
+    doubtful: dict[str, str] = {}
+    decimal = set()
+    for number, row in rows:
+        for name in row.keys() & _TIMES:
+            if match := re.fullmatch(r"[1-9]\d{0,2}([,.])\d{3}", text := str(row[name])):
+                doubtful.setdefault(match[1], f"{path}:{number}: {text!r}")
+            else:
+                decimal.update(set(text) & set(",."))
+        yield number, row
+    for mark in doubtful.keys() - (decimal or {"."}):
+        raise InputError(f"{doubtful[mark]} may have a thousands separator. Write 1203 or 1.2030.")
 
 
 def _is_table(path: Path) -> bool:
