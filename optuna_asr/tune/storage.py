@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +54,9 @@ class Storage:
             if "@" in (parsed.host or ""):
                 raise ValueError("write an @ in the password as %40")
             if parsed.drivername in ("postgres", "postgresql"):
-                parsed = parsed.set(drivername="postgresql+psycopg")
+                parsed = parsed.set(
+                    drivername="postgresql" + "+psycopg" * bool(find_spec("psycopg"))
+                )
             self.url = parsed.render_as_string(hide_password=False)
             self._file, self._lock_sql = (
                 sqlite_file(self.url),

@@ -54,6 +54,12 @@ def test_lhotse_renders_perturbed_and_padded_cuts(parts, tmp_path, opened):
     assert 3600 * corpus.train.hours == pytest.approx(3 * seconds, abs=0.1)
 
 
+def test_a_supervision_that_spans_two_cuts_counts_once(parts, tmp_path):
+    path = rewrite.lhotse(parts, tmp_path / "other", cuts=True) / "my_cuts_test.jsonl.gz"
+    CutSet.from_file(path).cut_into_windows(1.5).to_eager().to_file(path)
+    assert len(read_layout(path.parent).parts["test"]) == 8
+
+
 @pytest.mark.parametrize("form", ["kaldi", "lhotse", "nested"])
 def test_a_command_in_a_data_file_runs_only_if_allowed(form, parts, tmp_path, opened):
     root, proof = tmp_path / "other", tmp_path / "ran"

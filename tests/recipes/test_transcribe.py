@@ -73,6 +73,16 @@ def test_files_arrays_and_mlflow_agree(model, tuned, monkeypatch):
     assert mlflow.pyfunc.load_model(uri).predict([path]) == [text]
 
 
+@pytest.mark.parametrize("noise", [0, 0.001])
+def test_silence_gives_no_words_and_harms_none(model, noise):
+    recognizer, (speech, rate) = Recognizer.load(model), soundfile.read(VOICE[0].audio)
+    silence = noise * np.random.default_rng(0).standard_normal(100 * rate)
+    assert recognizer.transcribe(silence, rate).words == ()
+    words = recognizer.transcribe(np.concatenate([silence, speech, silence]), rate).words
+    assert 99.5 < words[0].start < words[-1].end < 100.5 + len(speech) / rate
+    assert edit_distance(SAID, [word.text for word in words]) < 0.3 * len(SAID)
+
+
 def test_one_line_a_file_and_nothing_is_overwritten(model, cli):
     for name, u in (("in/a/x.opus", DEV[0]), ("in/b/x.opus", DEV[-1])):
         (cli.folder / name).parent.mkdir(parents=True)

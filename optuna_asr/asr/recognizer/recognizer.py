@@ -74,9 +74,12 @@ class Recognizer:
                 audio = open_audio(os.fspath(path), "file", Path(scratch, f"{i}.wav"))
                 heard = Utterance(str(i), repr(speaker), (), audio.path)
                 segments.append(Segment(heard, audio, audio.seconds, False))
-            yield from self.transcribe_segments(segments)
+            yield from self.transcribe_segments(segments, find_sound=True)
 
-    def transcribe_segments(self, segments: Sequence[Segment]) -> Iterator[Transcript]:
+    def transcribe_segments(
+        self, segments: Sequence[Segment], find_sound: bool = False
+    ) -> Iterator[Transcript]:
+        """Yield each one's transcript. With ``find_sound``, long silences are passed over."""
         by_speaker: dict[str, dict[int, Segment]] = defaultdict(dict)
         for i, segment in enumerate(segments):
             by_speaker[segment.utterance.speaker][i] = segment
@@ -86,20 +89,22 @@ class Recognizer:
         for n, own in enumerate(by_speaker.values(), 1):
             waiting |= own
             if n == len(by_speaker) or sum(s.seconds for s in waiting.values()) > _TOGETHER:
-                done |= self._decode(waiting)
+                done |= self._decode(waiting, find_sound)
                 waiting = {}
             while given in done:
                 yield done.pop(given)
                 given += 1
 
-    def _decode(self, segments: dict[int, Segment]) -> dict[int, Transcript]:
+    def _decode(self, segments: dict[int, Segment], find_sound: bool) -> dict[int, Transcript]:
         bundle, parts = self._bundle, dict[str, tuple[int, Segment]]()
         for i, whole in segments.items():
             u = whole.utterance
-            for start, seconds in pieces(whole.audio, u.channel, u.start, whole.seconds):
+            for start, seconds in pieces(whole, find_sound):
                 piece = replace(u, id=str(len(parts)), start=start)  # its words only order it
                 parts[piece.id] = i, replace(whole, utterance=piece, seconds=seconds)
         words: dict[int, list[Word]] = {i: [] for i in segments}
+        if not parts:
+            return dict.fromkeys(segments, Transcript(()))
         frame = 0.01 * (STRIDE if bundle.network else 1)
         with tempfile.TemporaryDirectory() as scratch:
             manifest = Path(scratch, "cuts.jsonl")

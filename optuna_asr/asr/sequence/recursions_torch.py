@@ -12,6 +12,8 @@ from torch import Tensor
 
 from optuna_asr.asr.sequence.graph import Groups
 
+_captures: dict[torch.device, tuple["torch.cuda.Stream", "torch.cuda.CUDAGraph"]] = {}
+
 
 def recursions(
     groups: Groups, final: Tensor, emitted: Tensor, length: Tensor
@@ -66,11 +68,15 @@ def recursions(
 def _repeat(step: Callable[[], None], times: int, device: torch.device) -> None:
     if device.type == "cuda" and times > 1:
         step()  # kernels are loaded at their first launch, which a capture must not see
-        graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream(device)
-        with torch.cuda.stream(side):  # the default stream cannot be captured
-            graph.capture_begin()
+        # The default stream cannot be captured. Sharing the last capture's stream and memory
+        # keeps each from taking more.
+        side, last = _captures.get(device) or (torch.cuda.Stream(device), None)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.stream(side):
+            graph.capture_begin(pool=last.pool() if last else None)
             step()
             graph.capture_end()
+        _captures[device] = side, graph
         step, times = graph.replay, times - 1
     for _ in range(times):
         step()

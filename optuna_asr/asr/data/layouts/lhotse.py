@@ -62,6 +62,7 @@ def _as_lhotse_writes_it(where: str) -> Iterator[None]:
 
 
 def _manifest(path: Path, recordings: dict[Any, Record]) -> Iterator[Utterance]:
+    seen = set()
     for number, record in records(path):
         where = f"{path}:{number}"
         with _as_lhotse_writes_it(where):
@@ -74,9 +75,11 @@ def _manifest(path: Path, recordings: dict[Any, Record]) -> Iterator[Utterance]:
                 for said in record["supervisions"]:
                     # Perturbed and windowed copies of a cut may keep their supervisions' ids.
                     name = said["id"] if len(record["supervisions"]) > 1 else record["id"]
-                    yield _segment(
-                        where, name, said, record.get("recording"), record["start"], path
-                    )
+                    u = _segment(where, name, said, record.get("recording"), record["start"], path)
+                    # A supervision that spans two cuts is in both.
+                    if (same := (said["id"], u.audio, round(u.start, 3))) not in seen:
+                        seen.add(same)
+                        yield u
 
 
 def _segment(
