@@ -106,7 +106,8 @@ class CommandRecipe:
             )
             jobs[stage.name] = Job(execute, {"call": call, **earlier}, key, stage.name)
         dev = jobs[self._dev.name]
-        return Plan(dev, jobs[self._test.name] if self._test else None, dev.lineage()[-2:][0])
+        model = next((jobs[s.name] for s in self.stages if s.model), dev.lineage()[-2:][0])
+        return Plan(dev, jobs[self._test.name] if self._test else None, model)
 
     def _inputs(self, stage: Stage, values: Mapping[str, Value]) -> dict[str, str]:
         """Fingerprint the declared inputs, the program, and arguments that name scripts."""

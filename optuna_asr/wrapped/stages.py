@@ -33,6 +33,7 @@ class Stage:
     metrics: dict[str, str] = field(default_factory=dict)
     metric_file: str = ""
     test: bool = False
+    model: bool = False
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[^\W\d][\w.-]{0,59}", self.name) or self.name in BUILT_IN:
@@ -46,7 +47,8 @@ class Stage:
 
     @classmethod
     def parse(cls, table: Any) -> Self:
-        kinds = {"name": str, "metric": str, "metric_file": str, "test": bool, "metrics": dict}
+        kinds: dict[str, type] = dict.fromkeys(("name", "metric", "metric_file"), str)
+        kinds |= {"test": bool, "model": bool, "metrics": dict}
         if not isinstance(table, dict) or "name" not in table:
             raise InputError("Each stage is a table with a name: write [[stage]], then name = ...")
         for key, value in table.items():

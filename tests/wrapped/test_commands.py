@@ -19,6 +19,7 @@ lm = "1:9"
 
 [[stage]]
 name = "train"
+model = true
 run = ["./train.sh", "{size}", "{out}"]
 inputs = ["data"]
 metrics = { size_mb = 'size (\\d+)' }
