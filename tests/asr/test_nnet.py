@@ -144,8 +144,8 @@ def sequence_trained(model, spoken, device, wers, **changes):
 @pytest.mark.parametrize(
     "changes",
     [
-        {},
-        {"optimizer": "sgd", "step_scale": 0.1},
+        {"updates": 80},
+        {"optimizer": "sgd", "step_scale": 0.3, "updates": 80},
         {"optimizer": "hf", "boost": 0.1},
         {"optimizer": "dsag-hf", "criterion": "smbr"},
         {"fisher": "frame", "criterion": "mpe"},
@@ -167,6 +167,8 @@ def test_training_learns_repeats_itself_and_keeps_the_best_checkpoint(spoken, de
 def test_the_posters_network_trains_and_long_utterances_are_named(spoken, device, monkeypatch):
     monkeypatch.setattr(sequence, "LONGEST", 42)
     model = trained(spoken, device, "sigmoid", 1000, 5, epochs=20, rate=0.001)
-    chosen, _, skipped = sequence_trained(model, spoken, device, [1, 2, 2, 2, 2], step_scale=0.1)
+    chosen, _, skipped = sequence_trained(
+        model, spoken, device, [1, 2, 2, 2, 2], step_scale=0.1, updates=60
+    )
     assert chosen == 0
     assert skipped == [i for i in range(1, 60) if spoken[0].lengths[i] > 42] != []

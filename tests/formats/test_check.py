@@ -142,3 +142,12 @@ def test_input_past_a_limit_is_refused(name, content, message, beep, opened):
     (beep / "etc" / name).write_text(content((beep / "etc" / name).read_text()))
     with pytest.raises(InputError, match=message):
         opened(beep)
+
+
+def test_a_huge_file_is_refused_unread(beep, parts, tmp_path, opened):
+    transcript = next(rewrite.folders(parts, tmp_path / "other").rglob("*.txt"))
+    for root, path in ((beep, beep / "etc/beep.lm"), (tmp_path / "other", transcript)):
+        with path.open("r+b") as file:
+            file.truncate(1 << 40)  # sparse
+        with pytest.raises(InputError, match="larger than the limit"):
+            opened(root)

@@ -27,15 +27,25 @@ def blocks(kind):
     return [pytest.param(text, id=f"{page.stem}-{n}") for n, (page, text) in enumerate(found)]
 
 
+@pytest.fixture(scope="module")
+def after_the_demo(tuned, new_cli):
+    """A folder of its own, so that other tests meet none of the studies begun here."""
+    cli = new_cli()
+    shutil.copy(tuned[0].folder / "optuna.db", cli.folder)
+    shutil.copytree(tuned[0].folder / "models", cli.folder / "models")
+    (cli.folder / ".optuna-asr").symlink_to(tuned[0].folder / ".optuna-asr")
+    return cli
+
+
 def commands(text):
     lines = (shlex.split(line, comments=True) for line in text.replace("\\\n", "").splitlines())
     return [words[1:] for words in lines if words[:1] == ["optuna-asr"]]
 
 
 @pytest.mark.parametrize("text", blocks("sh test"))
-def test_commands_on_the_demo_run(text, tuned):
+def test_commands_on_the_demo_run(text, after_the_demo):
     for words in commands(text):
-        done = tuned[0](*words)
+        done = after_the_demo(*words)
         assert (done.returncode, "\x1b" in done.stdout + done.stderr) == (0, False), done.stderr
 
 
@@ -50,9 +60,11 @@ def test_the_other_commands_parse():
 
 
 @pytest.mark.parametrize("text", blocks("python"))
-def test_python_runs(text, tuned):
-    shutil.copy(DEMO / "audio/voice50.opus", tuned[0].folder / "call.wav")
-    done = subprocess.run([sys.executable, "-c", text], cwd=tuned[0].folder, capture_output=True)
+def test_python_runs(text, after_the_demo):
+    shutil.copy(DEMO / "audio/voice50.opus", after_the_demo.folder / "call.wav")
+    done = subprocess.run(
+        [sys.executable, "-c", text], cwd=after_the_demo.folder, capture_output=True
+    )
     assert done.returncode == 0, done.stderr
 
 

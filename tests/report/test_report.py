@@ -7,7 +7,7 @@ from optuna.distributions import FloatDistribution as Float
 from optuna.trial import TrialState, create_trial
 from scipy import stats
 
-from optuna_asr.report import page
+from optuna_asr.report import page, terminal
 from optuna_asr.report.findings import Findings
 from optuna_asr.report.significance import Change
 from optuna_asr.tune.records import set_scored
@@ -100,3 +100,14 @@ def test_the_interval_agrees_with_scipys_bootstrap(seed):
     change = Change.between(before, after, 3000)
     assert (30 * change.low, 30 * change.high) == pytest.approx(wanted.confidence_interval, abs=4)
     assert change.p == pytest.approx(stats.ttest_rel(before, after).pvalue, abs=0.03)
+
+
+@pytest.mark.parametrize("state", [None, TrialState.RUNNING, TrialState.FAIL])
+def test_a_study_without_a_result_is_reported(state, tmp_path, capsys):
+    study = optuna.create_study()
+    study.set_user_attr("definition", {"format": 2, "recipe": "r", "seed": 0})
+    if state is not None:
+        study.add_trial(create_trial(state=state))
+    terminal.show_report(found := Findings.of(study))
+    assert "no winner yet" in capsys.readouterr().out
+    assert "no winner yet" in page.write(found, tmp_path / "a.html").read_text()

@@ -70,11 +70,15 @@ def by_character(words: Iterable[str]) -> tuple[str, ...]:
     return tuple(x for w in words for x in ([w] if w.isascii() else _CHARACTER.findall(w)))
 
 
-def read_lines(path: Path, strip: bool = True) -> Iterator[tuple[int, str]]:
+def check_size(path: Path, limit: int = MAX_BYTES) -> None:
+    if path.stat().st_size > limit:
+        raise InputError(f"{path} is larger than the limit for such a file, {limit >> 20:,} MB.")
+
+
+def read_lines(path: Path, strip: bool = True, limit: int = MAX_BYTES) -> Iterator[tuple[int, str]]:
     """Yield the number and text of each non-blank line of a UTF-8, ``.gz`` or ``.z`` file."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than the limit for text, {MAX_BYTES >> 30} GB.")
+        check_size(path, limit)
         with _open(path) as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
                 if "\0" in line:

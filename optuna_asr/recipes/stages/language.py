@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from optuna_asr.asr.data.text import normalise, unpunctuated, unreadable
+from optuna_asr.asr.data.text import check_size, normalise, unpunctuated, unreadable
 from optuna_asr.asr.graph.arpa import clean_arpa, unigrams, write_arpa
 from optuna_asr.asr.graph.lexicon import read_lexicon, spelling_lexicon
 from optuna_asr.asr.graph.ngram import kneser_ney
@@ -35,6 +35,7 @@ def input_file(path: Path) -> File:
     try:
         if path.is_char_device():
             raise OSError("it is a device")
+        check_size(path)  # hashing it would take minutes
         return File.of(path)
     except OSError as error:
         raise unreadable(path, error) from None

@@ -27,7 +27,7 @@ def read(root: Path) -> Layout | None:
         for stem, audio in sorted(audio_by_name(files.values()).items()):
             names = [*(stem + end for end in _TEXTS), f"{audio.name.lower()}.txt"]
             if text := next((files[name] for name in names if name in files), None):
-                said = " ".join(line for _, line in read_lines(text))
+                said = " ".join(line for _, line in read_lines(text, limit=1 << 20))
                 name = audio.relative_to(root).with_suffix("").as_posix()
                 parts[part or "train"].append(
                     Utterance.listed(f"{text}:1", name, speaker, said, audio)
