@@ -12,13 +12,13 @@ from collections.abc import Callable
 from typing import Any
 from wsgiref import simple_server
 
-from optuna_asr.errors import StudyError, without_passwords
+from optuna_asr.errors import InputError, StudyError, brief, without_passwords
 from optuna_asr.processes import adopt_orphans, end_descendants, free_port
 from optuna_asr.tune.storage import Storage
-from optuna_asr.tune.tracking import mlflow_environment
+from optuna_asr.tune.tracking import mlflow_environment, open_experiment, open_mlflow
 
 HOST = "127.0.0.1"
-_RUNS = "#/experiments?workflowType=machine_learning"  # MLflow otherwise opens on chatbots' traces
+_RUNS = "#/experiments/{}/runs?workflowType=machine_learning"  # its front page is for chatbots
 
 
 class _Server(socketserver.ThreadingMixIn, simple_server.WSGIServer):
@@ -52,13 +52,17 @@ def _serve_mlflow(uri: str, port: int, announce: Callable[[str, str], None]) -> 
     env |= {"MLFLOW_BACKEND_STORE_URI": uri} if uri else {}  # an argument would show its password
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", HOST, "--port", str(port)]
     command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
+    try:
+        page = _RUNS.format(open_experiment(open_mlflow()))
+    except Exception as error:
+        raise InputError(f"Cannot open MLflow's store: {brief(error)}") from None
     adopt_orphans()
     try:
         server = subprocess.Popen(command, env=env, stdout=sys.stderr)
         while server.poll() is None and not _taken(port):
             time.sleep(0.1)
         if server.poll() is None:
-            announce("MLflow", f"http://{HOST}:{port}/{_RUNS}")
+            announce("MLflow", f"http://{HOST}:{port}/{page}")
         raise StudyError(f"MLflow's server has ended, with status {server.wait()}.")
     finally:
         end_descendants(os.getpid())

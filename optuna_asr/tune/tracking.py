@@ -135,7 +135,7 @@ class Tracker:
 
     def _open(self) -> Any:
         client = open_mlflow()
-        self._experiment = _experiment(client)
+        self._experiment = open_experiment(client)
         with self._storage.turn():
             attributes = self._study.user_attrs
             known = attributes.get(records.MLFLOW_RUNS, {})
@@ -207,16 +207,19 @@ class Tracker:
             yield from page
 
     def _log_model(self, client: Any, folder: str, key: str) -> None:
+        from mlflow.entities import LoggedModelOutput
+
         if client.get_run(self.parent.id).data.tags.get("model_of") != key:
             model = client.create_logged_model(
                 self._experiment, "recognizer", self.parent.id
             ).model_id
             client.log_model_artifacts(model, folder)
             client.finalize_logged_model(model, "READY")
+            client.log_outputs(self.parent.id, [LoggedModelOutput(model, 0)])
             _write(client, Run(self.parent.id), {"model_uri": f"models:/{model}", "model_of": key})
 
 
-def _experiment(client: Any) -> str:
+def open_experiment(client: Any) -> str:
     base = os.environ.get("MLFLOW_EXPERIMENT_NAME", EXPERIMENT)
     tags = {"mlflow.experimentKind": "custom_model_development"}  # opens on runs, not traces
     # A deleted experiment keeps its name.

@@ -65,7 +65,6 @@ def test_ui_serves_both_dashboards_on_loopback(tuned, page):
 
             _, runs = cli.runs()
             page.goto(urls["MLflow"])
-            page.get_by_role("link", name="optuna-asr").first.click()
             page.get_by_role("link", name="mgb-ng-demo").first.click()
             expect(page.get_by_text("best_test_wer").first).to_be_attached()
             keep(page, "mlflow")
