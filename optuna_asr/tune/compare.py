@@ -29,8 +29,8 @@ from optuna_asr.tune.workplace import Workplace
 
 def compare(place: Workplace, storage: Storage, tracker: Tracker) -> dict[str, Any]:
     study = place.study
-    trials = [trial for trial in study.get_trials(deepcopy=False) if trial.state.is_finished()]
-    chosen = start_and_best(study.get_trials(deepcopy=False))
+    every = study.get_trials(deepcopy=False)
+    trials, chosen = [trial for trial in every if trial.state.is_finished()], start_and_best(every)
     if "best" not in chosen:
         complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
         last = (complete or trials)[-1:]

@@ -7,13 +7,15 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from optuna_asr.archive import INDEX
 from optuna_asr.errors import InputError
+from optuna_asr.flow.store import MARKER
 
 NO_RECOGNIZER = "Nothing is exported: this recipe gives no recogniser."
 
 
 def is_model(folder: Path) -> bool:
-    return (folder / "MLmodel").is_file() and (folder / "value.json").is_file()
+    return (folder / "MLmodel").is_file() and (folder / INDEX).is_file()
 
 
 def check_target(target: Path | None) -> None:
@@ -31,7 +33,7 @@ def check_target(target: Path | None) -> None:
 def export(source: Path, target: Path) -> Path:
     """Copy a model. Another that is there already is kept, as ``TARGET.1`` and so on."""
     check_target(target := target.resolve())
-    names = [path.name for path in source.iterdir() if path.name != "events.json"]
+    names = [path.name for path in source.iterdir() if path.name != MARKER]
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_name(f".{target.name}.lock")):
         if len(filecmp.cmpfiles(source, target, names, shallow=False)[0]) < len(names):

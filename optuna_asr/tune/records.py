@@ -7,6 +7,7 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from optuna_asr.search import feasible
+from optuna_asr.search.history import fixed_params
 
 FORMAT = 2
 
@@ -33,7 +34,7 @@ def set_scored(study: optuna.Study, evaluations: Mapping[int, Any]) -> None:
 
 def params_of(definition: Mapping[str, Any], trial: FrozenTrial) -> dict[str, Any]:
     """Return a trial's parameters, the fixed ones too."""
-    prefix, chosen = "parameter ", trial.system_attrs.get("fixed_params", {}) | trial.params
+    prefix, chosen = "parameter ", fixed_params(trial)
     own = {key.removeprefix(prefix): x for key, x in definition.items() if key.startswith(prefix)}
     return own | chosen
 

@@ -12,6 +12,7 @@ import optuna
 import psutil
 from optuna.trial import FrozenTrial, TrialState
 
+from optuna_asr.search.history import fixed_params
 from optuna_asr.tune.records import FORGIVEN, INTERRUPTED, LIMIT, OWNER, REASON, RETRY_OF
 
 HEARTBEAT = 60.0  # seconds between the signs of life that a running trial gets
@@ -62,7 +63,7 @@ def recover(study: optuna.Study, limit: float | None, forgiven: int) -> list[Fro
     for trial in trials:
         if trial.state not in (TrialState.PRUNED, TrialState.FAIL) or trial.number in retried:
             continue
-        params = trial.system_attrs.get("fixed_params", {}) | trial.params
+        params = fixed_params(trial)
         if trial.state == TrialState.PRUNED:
             mended = trial.user_attrs.get(LIMIT, math.inf) < (limit or math.inf)
         else:

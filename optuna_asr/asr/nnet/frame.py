@@ -9,7 +9,7 @@ from optuna_asr.asr.nnet.batches import distort, tempos
 from optuna_asr.asr.nnet.hybrid import Hybrid
 from optuna_asr.asr.nnet.network import NETWORKS, STRIDE, Kind, Network
 from optuna_asr.asr.nnet.targets import Targets
-from optuna_asr.asr.progress import Report
+from optuna_asr.asr.progress import Report, ends_part
 
 ACOUSTIC_SCALE = 1 / 3
 _CHUNK = 24  # output frames
@@ -68,7 +68,7 @@ def train_frames(
             loss.backward()
             optimizer.step()
             losses.append(loss.detach())
-            if (step + 1) * _REPORTS // steps > step * _REPORTS // steps:
+            if ends_part(step + 1, steps, _REPORTS):
                 report(step + 1, steps, cross_entropy=torch.stack(losses).mean().item())
                 losses.clear()
     return Hybrid.of(network, targets.tree, ACOUSTIC_SCALE)

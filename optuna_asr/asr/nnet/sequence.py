@@ -15,10 +15,11 @@ from optuna_asr.asr.nnet.hybrid import Hybrid
 from optuna_asr.asr.nnet.network import STRIDE, Scores
 from optuna_asr.asr.nnet.targets import Targets
 from optuna_asr.asr.nnet.utterances import Utterances
-from optuna_asr.asr.progress import Report
+from optuna_asr.asr.progress import Report, ends_part
 from optuna_asr.asr.sequence import Batch, Criterion, Objective
 from optuna_asr.asr.sequence.criteria import Hessian, Name
 from optuna_asr.asr.sequence.forward_backward import forward_backward
+from optuna_asr.asr.sequence.objective import frames_in
 from optuna_asr.asr.sequence.second_order import DampedNewton
 from optuna_asr.errors import InputError
 
@@ -109,25 +110,21 @@ def train_sequences(
             unusable = np.concatenate(indices)[losses.isnan().numpy()]
             skipped.update(unusable.tolist())
             loss, failed = loss + float(losses.nansum()), failed + len(unusable)
-            heard += sum(len(said.frames) for batch in own for said in batch.references)
+            heard += frames_in(own)
             states = average.state_dict().values(), network.state_dict().values()
             for mean, latest in zip(*states, strict=True):
                 if mean.is_floating_point():
                     mean.lerp_(latest, 1 / min(horizon, update))
             metrics = {"loss": loss / heard, "skipped": failed}
-            if _ends_part(update, updates, _CHECKPOINTS):
+            if ends_part(update, updates, _CHECKPOINTS):
                 checkpoint = Hybrid.of(average, model.tree, scale)
                 metrics["dev_wer"] = dev_wer(checkpoint)
                 if metrics["dev_wer"] <= lowest:
                     best, lowest = checkpoint, metrics["dev_wer"]
-            if _ends_part(update, updates, _CURVE_POINTS):  # a multiple of the checkpoints
+            if ends_part(update, updates, _CURVE_POINTS):  # a multiple of the checkpoints
                 report(update, updates, **metrics)
                 loss, heard, failed = 0.0, 0, 0
     return best, sorted(skipped)
-
-
-def _ends_part(step: int, steps: int, parts: int) -> bool:
-    return step * parts // steps > (step - 1) * parts // steps
 
 
 def _samples(batches: Iterator[tuple[np.ndarray, Batch]], size: float) -> Iterator[list[Batch]]:
