@@ -17,7 +17,7 @@ import torch
 
 from benchmarks.sequence import problem
 from optuna_asr.asr import sequence
-from optuna_asr.asr.nnet.network import STRIDE, Scores, Sigmoid
+from optuna_asr.asr.nnet.network import Architecture, Scores
 
 PHONES = 100  # in each utterance
 
@@ -39,8 +39,10 @@ def measure(step: Callable[[], object], device: str) -> tuple[float, float]:
 
 def compare(device: str, size: int) -> None:
     rng = np.random.default_rng(0)
-    network = Sigmoid(40, 1000, 5, problem.PDFS).to(device)
-    inputs = torch.randn(size, STRIDE * (problem.FRAMES + 2 * network.context), 40, device=device)
+    architecture = Architecture("sigmoid", units=1000, layers=5)
+    network = architecture.build(inputs=40, pdfs=problem.PDFS).to(device)
+    frames = architecture.stride * (problem.FRAMES + 2 * network.context)
+    inputs = torch.randn(size, frames, 40, device=device)
     said = [
         sequence.Reference(pdfs.reshape(-1, 2), 0.0, np.resize(pdfs, problem.FRAMES))
         for pdfs in rng.integers(0, problem.PDFS, (size, 2 * PHONES))

@@ -1,7 +1,8 @@
-"""Save a typed value as JSON and ``.npy`` files, and map it back into memory.
+"""Saving a value as JSON and ``.npy`` files, and mapping it back into memory.
 
-Values are JSON scalars, paths and arrays, and dataclasses, lists and string-keyed dicts of those.
-The reader is told the type to build, so loading runs no code that a file names.
+A value is made of JSON scalars, paths, arrays, lists, tuples, dicts and dataclasses. What JSON
+lacks is written as an object with a tag, such as ``{"$array": "value.means.npy"}``. The reader is
+given the classes that it may build, so loading runs no code that a file names.
 """
 
 import dataclasses
@@ -9,76 +10,183 @@ import functools
 import hashlib
 import json
 import mmap
-import types
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+VERSION = 2  # of the encoding; every cache key holds it
 INDEX = "value.json"
-_hints = functools.cache(get_type_hints)
+STORABLE = "JSON values, paths and arrays, and dataclasses, lists, tuples and dicts of those"
+
+_TAGS = frozenset({"$array", "$path", "$tuple", "$dict", "$type"})
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
-def save(value: Any, folder: Path) -> None:
-    """Write ``value`` into ``folder``. Arrays and paths already in there are only referred to."""
-    folder = folder.absolute()
+class Layout(NamedTuple):
+    """How a dataclass is stored: under ``name``, with ``fields`` from stored name to attribute."""
 
-    def encode(item: Any, name: str) -> Any:
-        if type(item) in (str, int, float):
+    name: str
+    cls: type
+    fields: Mapping[str, str]
+
+    @classmethod
+    def as_defined(cls, dataclass: type) -> Self:
+        """Return the layout that uses the class's own names."""
+        fields = {field.name: field.name for field in dataclasses.fields(dataclass) if field.init}
+        return cls(f"{dataclass.__module__}:{dataclass.__qualname__}", dataclass, fields)
+
+
+@dataclasses.dataclass(frozen=True)
+class Encoded:
+    """JSON that :func:`save` writes as it is: a value in a format of its own."""
+
+    json: Any
+
+
+def save(value: Any, folder: Path, layout_of: Callable[[type], Layout]) -> None:
+    """Write ``value`` into ``folder``, with each dataclass as ``layout_of`` its class says."""
+    encoded = value.json if isinstance(value, Encoded) else encode(value, folder, layout_of)
+    (folder / INDEX).write_text(json.dumps(encoded), encoding="utf-8")
+
+
+def encode(
+    value: Any, folder: Path, layout_of: Callable[[type], Layout], self_contained: bool = False
+) -> Any:
+    """Write the arrays of ``value`` into ``folder``, and return the JSON that refers to them.
+
+    If it must be ``self_contained``, it may hold no path to anything outside the folder.
+    """
+    return _Encoder(folder.absolute(), layout_of, self_contained).encode(value, "value")
+
+
+class _Encoder:
+    def __init__(
+        self, folder: Path, layout_of: Callable[[type], Layout], self_contained: bool
+    ) -> None:
+        self._self_contained = self_contained
+        self._folder = folder
+        self._layout_of: Callable[[type], Layout] = functools.cache(layout_of)
+        self._array_files: dict[int, str] = {}  # by id, so that a shared array is written once
+
+    def encode(self, item: Any, name: str) -> Any:
+        """Return ``item`` as JSON. ``name`` is its place in the value, and names its files."""
+        if type(item) in _SCALARS:
             return item
-        whole_file = isinstance(item, np.memmap) and isinstance(item.base, mmap.mmap)
-        if whole_file and Path(item.filename).parent.samefile(folder):
-            return Path(item.filename).name
+        if isinstance(item, list):
+            return self._items(item, name)
+        if type(item) is tuple:
+            return {"$tuple": self._items(item, name)}
+        if isinstance(item, dict):
+            return self._dict(item, name)
+        if isinstance(item, np.generic):
+            return item.item()
         if isinstance(item, np.ndarray):
-            np.save(folder / f"{name}.npy", np.asarray(item, order="C"), allow_pickle=False)
-            return f"{name}.npy"
+            return {"$array": self._array_file(item, name)}
         if isinstance(item, Path):
             path = item.absolute()
-            return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+            if path.is_relative_to(self._folder):
+                path = path.relative_to(self._folder)
+            elif self._self_contained:
+                raise TypeError(f"It refers to {path}. Keep that file's data in arrays.")
+            return {"$path": str(path)}
         if dataclasses.is_dataclass(item):
-            fields = dataclasses.fields(item)
-            return {f.name: encode(getattr(item, f.name), f"{name}.{f.name}") for f in fields}
-        if isinstance(item, dict):
-            return {k: encode(v, f"{name}.{i}") for i, (k, v) in enumerate(item.items())}
-        if isinstance(item, list):
-            return [encode(v, f"{name}.{i}") for i, v in enumerate(item)]
-        return item.item() if isinstance(item, np.generic) else item
+            layout = self._layout_of(type(item))
+            encoded = {"$type": layout.name}
+            for stored, attribute in layout.fields.items():
+                encoded[stored] = self.encode(getattr(item, attribute), f"{name}.{stored}")
+            return encoded
+        raise TypeError(f"A {type(item).__name__} cannot be saved. Use {STORABLE}.")
 
-    (folder / INDEX).write_text(json.dumps(encode(value, "value")), encoding="utf-8")
+    def _items(self, items: list[Any] | tuple[Any, ...], name: str) -> list[Any]:
+        if _SCALARS.issuperset(map(type, items)):
+            return list(items)
+        return [self.encode(item, f"{name}.{i}") for i, item in enumerate(items)]
+
+    def _dict(self, item: dict[Any, Any], name: str) -> dict[str, Any]:
+        values = self._items(list(item.values()), name)
+        if all(type(key) is str for key in item) and _TAGS.isdisjoint(item):
+            return dict(zip(item, values, strict=True))
+        keys = self._items(list(item), f"{name}.key")
+        return {"$dict": list(zip(keys, values, strict=True))}
+
+    def _array_file(self, array: np.ndarray, name: str) -> str:
+        maps_whole_file = isinstance(array, np.memmap) and isinstance(array.base, mmap.mmap)
+        if maps_whole_file:
+            path = Path(array.filename)  # type: ignore[attr-defined]
+            if path.parent.samefile(self._folder):
+                return path.name
+        if id(array) not in self._array_files:
+            np.save(self._folder / f"{name}.npy", np.asarray(array, order="C"), allow_pickle=False)
+            self._array_files[id(array)] = f"{name}.npy"
+        return self._array_files[id(array)]
 
 
-def load(kind: Any, folder: Path) -> Any:
-    """Read the value of type ``kind`` in ``folder``. Arrays are read-only memory maps."""
+def load(folder: Path, layout_named: Callable[[str], Layout]) -> Any:
+    """Read the value in ``folder``. Arrays are read-only memory maps."""
+    return decode((folder / INDEX).read_text(encoding="utf-8"), folder, layout_named)
 
-    def decode(item: Any, kind: Any) -> Any:
-        if item is None or kind in (str, int, float):
-            return item
-        origin, args = get_origin(kind) or kind, get_args(kind)
-        if origin in (Annotated, types.UnionType):  # the only union is ``X | None``
-            return decode(item, args[0])
-        if origin is np.ndarray:
-            return np.asarray(np.lib.format.open_memmap(folder / Path(item).name, "r"))
-        if origin is Path:
-            return folder / item
-        if isinstance(origin, type) and dataclasses.is_dataclass(origin):
-            hints = _hints(origin)
-            return origin(**{name: decode(v, hints[name]) for name, v in item.items()})
-        if origin is dict and args:
-            return {k: decode(v, args[1]) for k, v in item.items()}
-        if origin is list and args:
-            return [decode(v, args[0]) for v in item]
+
+def decode(text: str, folder: Path, layout_named: Callable[[str], Layout]) -> Any:
+    """Build the value that JSON ``text`` stands for, whose arrays are in ``folder``."""
+
+    def decode_object(item: dict[str, Any]) -> Any:
+        if "$type" in item:
+            layout = layout_named(item.pop("$type"))
+            return layout.cls(**{layout.fields[stored]: value for stored, value in item.items()})
+        if "$array" in item:
+            return _load_array(folder, item["$array"])
+        if "$path" in item:
+            return folder / item["$path"]
+        if "$tuple" in item:
+            return tuple(item["$tuple"])
+        if "$dict" in item:
+            return dict(item["$dict"])
         return item
 
-    return decode(json.loads((folder / INDEX).read_text(encoding="utf-8")), kind)
+    return json.loads(text, object_hook=decode_object)
+
+
+def _load_array(folder: Path, name: str) -> np.ndarray:
+    """Map a ``.npy`` file of ``folder`` read-only. An array of pickled objects is refused."""
+    return np.asarray(np.lib.format.open_memmap(folder / Path(name).name, "r"))
+
+
+def classes_in(annotation: Any) -> Iterator[type]:
+    """Yield each class that a value of this annotation can hold, in its dataclasses too."""
+    seen = set()
+    waiting = [annotation]
+    while waiting:
+        hint = waiting.pop()
+        origin = get_origin(hint)
+        if origin is Literal:
+            continue
+        if origin is Annotated:
+            waiting.append(get_args(hint)[0])
+            continue
+        cls = origin or hint
+        if cls is not np.ndarray:  # its arguments are a shape and a dtype
+            waiting += get_args(hint)
+        if isinstance(cls, type) and cls not in seen:
+            seen.add(cls)
+            if dataclasses.is_dataclass(cls):
+                hints = get_type_hints(cls)
+                waiting += [hints[field.name] for field in dataclasses.fields(cls)]
+            yield cls
 
 
 def array_bytes(value: Any) -> int:
     """Return the size of all the arrays in a value that :func:`save` can write."""
+    if isinstance(value, np.ndarray):
+        return value.nbytes
     if dataclasses.is_dataclass(value):
-        value = [getattr(value, field.name) for field in dataclasses.fields(value)]
-    if isinstance(value, dict | list):
-        return sum(map(array_bytes, value.values() if isinstance(value, dict) else value))
-    return value.nbytes if isinstance(value, np.ndarray) else 0
+        return sum(array_bytes(getattr(value, field.name)) for field in dataclasses.fields(value))
+    if isinstance(value, dict):
+        return sum(map(array_bytes, value.values()))
+    if isinstance(value, list | tuple):
+        return sum(map(array_bytes, value))
+    return 0
 
 
 def file_digest(path: Path) -> str:

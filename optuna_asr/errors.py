@@ -9,6 +9,10 @@ class InputError(Exception):
     """Bad usage or data. The message names the cause; the exit status is 2."""
 
 
+class PlanError(InputError, TypeError):
+    """A recipe gives a stage what it cannot take, or a stage's result cannot be stored."""
+
+
 class StudyError(Exception):
     """The input was fine but gave no result. The exit status is 1."""
 

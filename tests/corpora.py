@@ -3,6 +3,9 @@
 import numpy as np
 import soundfile
 
+from optuna_asr.asr.frontend.filterbanks import Filterbanks
+from optuna_asr.recipes.front_end import FrontEnd
+
 TONES = {"LOW": 300, "MID": 900, "HIGH": 2200}
 LEXICON = "LOW L\nMID M\nHIGH H\nHIGH(2) H H\n"
 ARPA = """\\data\\
@@ -65,3 +68,8 @@ def write_rooms(root, count):
             response[:40] = np.append(np.zeros(39), -0.9)  # late, and of reversed polarity
             soundfile.write(root / f"room{room}/{name}.wav", response, 16000)
     return root
+
+
+def filterbanks(split):
+    """Return the job that computes a split's plain features."""
+    return FrontEnd(Filterbanks()).features(split, whole=True)

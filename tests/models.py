@@ -4,15 +4,18 @@ import numpy as np
 from scipy.special import logsumexp
 from scipy.stats import norm
 
-from optuna_asr.asr.data.features import Features
+from optuna_asr.asr.frontend.features import Features, Span
 from optuna_asr.asr.gmm.mixtures import Mixtures
-from optuna_asr.asr.graph.phone_graph import PhoneGraph
+from optuna_asr.asr.language.phone_graph import PhoneGraph
 
 
-def features_of(*utterances):
+def features_of(*utterances, speakers=None, frame_shift=0.01):
+    """Utterance ``i`` is named ``i``, and so is its speaker unless ``speakers`` are given."""
     names = [str(i) for i in range(len(utterances))]
+    spans = [Span(name, speaker) for name, speaker in zip(names, speakers or names, strict=True)]
     offsets = np.cumsum([0, *map(len, utterances)])
-    return Features(names, names, names, [], offsets, np.concatenate(utterances).astype(np.float32))
+    frames = np.concatenate(utterances).astype(np.float32)
+    return Features(spans, offsets, frames, frame_shift, speech=np.ones(len(frames), np.float32))
 
 
 def random_mixtures(rng, sizes, dim):

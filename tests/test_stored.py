@@ -5,17 +5,23 @@ wrapped/test_commands.py.
 """
 
 import contextlib
+import functools
 import json
 import shutil
 import socket
 import sqlite3
 from pathlib import Path
 
+import numpy as np
 import pytest
 from corpora import write_corpus
 
 from optuna_asr import Recognizer
+from optuna_asr.asr import device
 from optuna_asr.asr.data.layouts import read_layout
+from optuna_asr.asr.frontend.features import Span
+from optuna_asr.asr.frontend.pipeline import Source
+from optuna_asr.asr.recognizer.inputs import open_sound
 from optuna_asr.errors import InputError
 
 STORED = Path(__file__).with_name("stored")
@@ -24,6 +30,8 @@ STORED = Path(__file__).with_name("stored")
 @pytest.mark.parametrize(
     ("version", "study", "command"),
     [
+        ("2-network", "mgb-ng-beep", "mgb-ng --corpus beep --set units=16"),
+        (3, "mgb-ng-beep", "mgb-ng --corpus beep --set units=16"),
         (1, "mgb-ng-beep", "mgb-ng --corpus beep --set units=16"),
         (1, "rm-ml-stops", "rm-ml --corpus stops --start states=150"),
         (2, "wsj-dt-beep", "wsj-dt --corpus beep --at-most model_mb=9"),
@@ -44,7 +52,11 @@ def test_a_stored_study_is_reported_and_resumes(cli, version, study, command):
     assert (old, new.distributions) == (before, before[0].distributions)
     assert (result["trials"]["complete"], result["best"]["test"]["words"]) == (3, 24)
     assert len(cli.runs()[1]) == 4
-    if study == "mgb-ng-beep":
+    # Before format 3, every study was by speaker and had its dev drawn by the first rule.
+    assert ("test_alone" in result["best"]) == (version != 3)
+    rebuilt = cli.json(*cli.json("report", study)["rebuild"].split()[1:])
+    assert rebuilt["acoustic_model"] == result["best"]["acoustic_model"]
+    if (version, study) == (1, "mgb-ng-beep"):
         assert [result["best"]["params"][name] for name in ("fisher", "updates")] == [
             "utterance",
             4,
@@ -52,13 +64,38 @@ def test_a_stored_study_is_reported_and_resumes(cli, version, study, command):
         assert "units was 16" in cli("tune", "mgb-ng", "--corpus", "beep").stderr
 
 
-@pytest.mark.parametrize("name", ["model-1-gmm", "model-1-network"])
+@pytest.mark.parametrize(
+    "name", ["model-1-gmm", "model-1-network", "model-2-gmm", "model-2-network"]
+)
 def test_a_stored_model_recognises_and_a_later_one_is_refused(name, tmp_path):
     shutil.unpack_archive(STORED / f"{name}.zip", model := tmp_path / "model")
     test = read_layout(write_corpus(tmp_path / "beep")).parts["test"]
-    found = Recognizer.load(model).transcribe_all([u.audio for u in test])
+    found = Recognizer.load(model).transcribe_all(
+        [u.audio for u in test], [u.speaker for u in test]
+    )
     assert [tuple(transcript.text.split()) for transcript in found] == [u.words for u in test]
     index = model / "value.json"
     index.write_text(json.dumps(json.loads(index.read_text()) | {"format": 99}))
     with pytest.raises(InputError, match="Upgrade"):
         Recognizer.load(model)
+
+
+@pytest.mark.parametrize(
+    "name", ["model-1-gmm", "model-1-network", "model-2-gmm", "model-2-network"]
+)
+def test_a_stored_model_gives_the_search_the_frames_that_its_release_did(
+    name, tmp_path, monkeypatch
+):
+    """The samples hold every 97th frame, with all files taken as one speaker's."""
+    monkeypatch.setattr(device, "_has_bfloat16", lambda kind: False)
+    shutil.unpack_archive(STORED / f"{name}.zip", tmp_path / "model")
+    model = Recognizer.load(tmp_path / "model").model
+    paths = sorted(write_corpus(tmp_path / "beep").rglob("*.wav"))
+    sources = [
+        Source(Span(str(i), speaker=""), functools.partial(open_sound, path, None, tmp_path))
+        for i, path in enumerate(paths)
+    ]
+    features = model.front_end.run(sources, tmp_path, whole=False, on_error=None)
+    scorer = model.acoustic_model.scorer("cpu")
+    found = np.concatenate([scorer(features[i]).frames for i in range(len(features))])[::97]
+    np.testing.assert_allclose(found, np.load(STORED / f"{name}-frames.npy"), atol=0.02, rtol=0.01)

@@ -8,10 +8,9 @@ import shutil
 from pathlib import Path
 
 import soundfile
-from lhotse import CutSet
 from systems import Result, Sizes, measured
 
-from optuna_asr.asr.data.features import RATE
+from optuna_asr.asr.data.audio import RATE
 from optuna_asr.recipes.stages.corpus import Corpus
 
 TRAIN = "data/train data/lang"
@@ -63,7 +62,7 @@ class Kaldi:
         (self._work / "wav").mkdir(exist_ok=True)
         for split in ("train", "dev", "test"):
             tables: dict[str, list[str]] = {"wav.scp": [], "text": [], "utt2spk": []}
-            for n, cut in enumerate(CutSet.from_jsonl_lazy(getattr(corpus, split).manifest)):
+            for n, cut in enumerate(getattr(corpus, split).cuts()):
                 said = cut.supervisions[0]
                 key = f"{said.speaker}-{split}{n:07}"  # utterances must sort as their speakers do
                 audio = cut.resample(RATE).load_audio()[0]

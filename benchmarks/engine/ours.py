@@ -7,7 +7,8 @@ from pathlib import Path
 
 from systems import Result, Sizes, measured
 
-from optuna_asr.flow import CorpusOptions, Event, Plan, Store
+from optuna_asr.corpus_options import CorpusOptions
+from optuna_asr.flow import Event, Plan, Store
 from optuna_asr.recipes.sizes import epochs
 from optuna_asr.recipes.stages.corpus import Corpus
 from optuna_asr.recipes.systems import System
@@ -15,11 +16,12 @@ from optuna_asr.recipes.systems import System
 PHASES = {
     "align": "align",
     "training_lattices": "lattices",
-    "filterbanks": "features",
-    "cepstra": "features",
+    "features": "features",
+    "normalisation": "features",
+    "normalise": "features",
     "grammar": "graph",
     "decoding_graph": "graph",
-    "first_pass": "decode",
+    "fmllr": "decode",
     "score": "decode",
 }
 
@@ -31,19 +33,30 @@ def plan(name: str, corpus: Corpus) -> Plan:
     lda = tri.lda_mllt(*sizes.adapted)
     sat = lda.speaker_adapted(*sizes.adapted)
     if name == "nnet":
-        from optuna_asr.recipes.networks import hybrid
-
-        return hybrid(sat, sizes.adapted[0], 256, 2, epochs(corpus)[0]).plan(15.0)
-    lattices = sat.lattices()
-    offsets = sat.fmmi(lattices, 0.1, sizes.ubm, sizes.fmmi_rate)
+        return network(sat, states=sizes.adapted[0])
+    criterion = sat.mmi_criterion(boost=0.1)
+    offsets = sat.fmmi(criterion, sizes.ubm, sizes.fmmi_rate)
     return {
         "shared": replace(first.plan(), model=first.alignment),
         "tri": tri.plan(),
         "lda": lda.plan(),
         "sat": sat.plan(),
-        "bmmi": sat.boosted_mmi(lattices, 0.1, 400.0).plan(),
-        "fmmi": sat.boosted_mmi(lattices, 0.1, 400.0, offsets=offsets).plan(),
+        "bmmi": sat.boosted_mmi(criterion, i_smoothing=400.0).plan(),
+        "fmmi": sat.boosted_mmi(criterion, i_smoothing=400.0, offsets=offsets).plan(),
     }[name]
+
+
+def network(sat: System, states: int) -> Plan:
+    from optuna_asr.asr.nnet.distortion import Distortion  # these load torch
+    from optuna_asr.asr.nnet.network import Architecture
+    from optuna_asr.asr.nnet.train_frame import FrameTraining
+    from optuna_asr.recipes.networks import NetworkSystem
+
+    architecture = Architecture("tdnn", units=256, layers=2)
+    training = FrameTraining(epochs(sat.corpus)[0], distortion=Distortion.of_adapted_features(2))
+    return NetworkSystem.cross_entropy(
+        sat, sat.features, architecture, training, states=states, right_context=True
+    ).plan()
 
 
 def build(name: str, options: list[str], work: Path, test: bool) -> Result:
@@ -81,9 +94,8 @@ def main(name: str, split: str, work: str, *options: str) -> None:
     last_alignment = alignments[-1] if name in ("bmmi", "fmmi", "nnet") else None
     errors = None
     if name == "shared":
-        for step in (*job.args.values(), system.model):
-            if hasattr(step, "lineage"):
-                store.ensure(step, listen)
+        for step in (*job.inputs, system.model):
+            store.ensure(step, listen)
     else:
         score = store.run(job, listen)
         errors = score.errors, score.words

@@ -2,31 +2,35 @@
 
     python benchmarks/sequence/poster.py CORPUS --bigram FILE
 
-All start from mgb-ng's cross-entropy network. Each gets three short runs on dev to choose its step
-size or damping, and then one long run, which alone is scored on test. Times leave out decoding.
+All start from mgb-ng's cross-entropy network on adapted features. Each gets three short runs on dev
+to choose its step size or damping, and then one long run, which alone is scored on test. Times
+leave out decoding.
 """
 
 import argparse
 import json
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from optuna_asr.asr.decode import Decoded, decode, weight_grid
+from optuna_asr.asr.decoder.decode import Weights
+from optuna_asr.asr.decoder.scoring import ScoredSplit, score_split
+from optuna_asr.asr.frontend.features import Features
 from optuna_asr.asr.nnet.hybrid import Hybrid
-from optuna_asr.asr.nnet.sequence import Settings, train_sequences
-from optuna_asr.flow import CorpusOptions
+from optuna_asr.asr.nnet.optimizers import HessianFree, KroneckerNg, Optimizer, SampledNg, Sgd
+from optuna_asr.asr.nnet.train_sequence import train_sequences
+from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.report.significance import Change
 from optuna_asr.tune.experiment import Experiment
 
 OPTIMIZERS = {
-    "SGD": {"optimizer": "sgd"},
-    "NG": {},
-    "HF": {"optimizer": "hf"},
-    "DSAG-HF": {"optimizer": "dsag-hf"},
-    "NG by frame": {"fisher": "frame"},
-    "NG by utterance": {"fisher": "utterance"},
+    "SGD": Sgd(),
+    "NG": KroneckerNg(),
+    "HF": HessianFree(damping=0.3),
+    "DSAG-HF": HessianFree(damping=0.3, average_gradients=True),
+    "NG by frame": SampledNg(damping=0.3, fisher="frame"),
+    "NG by utterance": SampledNg(damping=0.3, fisher="utterance"),
 }
 
 
@@ -34,24 +38,27 @@ class Bench:
     def __init__(self, corpus: str, bigram: Path, cache: Path) -> None:
         self.graphs = {}
         for name, lm in (("bigram", bigram), ("trigram", None)):
-            found = Experiment.open(
-                "mgb-ng", CorpusOptions(corpus, lm=lm), [], [], [], 0, "cpu", cache
-            )
-            plan, load = found.plan({}), found.store.run
-            self.graphs[name] = load(plan.dev.args["graph"]), load(plan.dev.args["grammar"]).words
+            options = CorpusOptions(corpus, lm=lm, speakers="corpus")
+            experiment = Experiment.open("mgb-ng", options, [], [], [], 0, "cpu", cache)
+            plan, load = experiment.plan({}), experiment.store.run
+            search = plan.dev.args["search"]
+            self.graphs[name] = load(search.graph), load(search.grammar).words
         # Both LMs decode the same features, which the corpus's own LM helped to adapt.
         given = plan.model.args
         self.start, self.train, self.targets, self.dev = (
             load(given[name]) for name in ("model", "features", "targets", "dev")
         )
-        self.test, self.beam = load(plan.test.args["features"]), given["beam"]
-        values = found.start | {"seed": 0}
-        self.settings = Settings(**{name: values[name] for name in given["settings"]})
+        self.test = load(plan.test.args["features"])
+        self.beam = search.beam
+        self.settings = given["settings"]
 
-    def on_dev(self, model: Hybrid, lm: str = "trigram") -> Decoded:
-        return decode(model, self.dev, *self.graphs[lm], weight_grid(model), self.beam)
+    def decode(
+        self, model: Hybrid, features: Features, lm: str = "trigram", weights: Weights | None = None
+    ) -> ScoredSplit:
+        graph, words = self.graphs[lm]
+        return score_split(model, features, graph, words, beam=self.beam, weights=weights)
 
-    def run(self, settings: Settings, updates: int) -> list[tuple[int, float, Hybrid]]:
+    def run(self, optimizer: Optimizer, updates: int) -> list[tuple[int, float, Hybrid]]:
         """Return the update, the seconds and the model at each checkpoint."""
         models, steps = [], []
 
@@ -60,35 +67,37 @@ class Bench:
             return 0.0
 
         def report(step: int, total: int | None = None, **metrics: float) -> None:
-            steps.extend([step] * ("dev_wer" in metrics))
+            if "dev_wer" in metrics:
+                steps.append(step)
 
-        data = self.start, self.train, self.targets, keep, replace(settings, updates=updates)
-        train_sequences(*data, device="cpu", report=report)
+        settings = replace(self.settings, optimizer=optimizer, updates=updates)
+        train_sequences(
+            self.start, self.train, self.targets, keep, settings, device="cpu", report=report
+        )
         return [(n, at - models[0][0], x) for n, (at, x) in zip(steps, models, strict=True)][1:]
 
     def score(self, checkpoints: list[tuple[int, float, Hybrid]]) -> dict[str, Any]:
-        decoded = [self.on_dev(model) for *_, model in checkpoints]
+        decoded = [self.decode(model, self.dev) for *_, model in checkpoints]
         best = min(range(len(decoded)), key=lambda i: decoded[i].wer)
-        model, weights = checkpoints[best][2], [decoded[best].weights]
-        test = decode(model, self.test, *self.graphs["trigram"], weights, self.beam)
+        model = checkpoints[best][2]
+        test = self.decode(model, self.test, weights=decoded[best].weights)
         return {
             "curve": [(*point[:2], x.wer) for point, x in zip(checkpoints, decoded, strict=True)],
-            "wers": [self.on_dev(model, "bigram").wer, decoded[best].wer, test.wer],
-            "errors": test.errors.tolist(),
+            "wers": [self.decode(model, self.dev, "bigram").wer, decoded[best].wer, test.wer],
+            "errors": [utterance.errors for utterance in test.utterances],
             "words": test.words,
         }
 
-    def tuned(self, changes: dict[str, str], short: float) -> tuple[Settings, float, list[float]]:
+    def tuned(self, usual: Optimizer, short: float) -> tuple[Optimizer, float, list[float]]:
         """Return the best of three settings, the seconds of an update, and the three dev WERs."""
-        usual = replace(self.settings, **changes)
-        knob = "step_scale" if usual.small_steps else "damping"
+        knob = "damping" if usual.large_batches else "step_scale"
         self.run(usual, 1)  # compiles kernels
-        updates, seconds, _ = self.run(usual, 20 if usual.small_steps else 1)[-1]
+        updates, seconds, _ = self.run(usual, 1 if usual.large_batches else 20)[-1]
         tried = [
             replace(usual, **{knob: factor * getattr(usual, knob)}) for factor in (1 / 3, 1, 3)
         ]
-        ends = [self.run(own, max(round(short * updates / seconds), 1))[-1] for own in tried]
-        wers = [self.on_dev(model).wer for *_, model in ends]
+        ends = [self.run(each, max(round(short * updates / seconds), 1))[-1] for each in tried]
+        wers = [self.decode(model, self.dev).wer for *_, model in ends]
         pace = sum(end[1] for end in ends) / sum(end[0] for end in ends)
         return tried[wers.index(min(wers))], pace, wers
 
@@ -107,19 +116,15 @@ def main() -> None:
         if kept.exists()
         else {"CE": bench.score([(0, 0, bench.start)])}
     )
-    for name, changes in OPTIMIZERS.items():
+    for name, usual in OPTIMIZERS.items():
         if name not in rows:
-            settings, pace, wers = bench.tuned(changes, args.short)
-            chosen = {
-                "tuning": wers,
-                "step_scale": settings.step_scale,
-                "damping": settings.damping,
-            }
+            optimizer, pace, wers = bench.tuned(usual, args.short)
+            chosen = {"tuning": wers, **asdict(optimizer)}
             runs = {name: args.long} | (
                 {"NG, half the time": args.long / 2} if name == "NG" else {}
             )
             for label, seconds in runs.items():
-                rows[label] = chosen | bench.score(bench.run(settings, round(seconds / pace)))
+                rows[label] = chosen | bench.score(bench.run(optimizer, round(seconds / pace)))
             kept.write_text(json.dumps(rows))
 
     print(

@@ -1,4 +1,10 @@
-"""numba kernels, whose signatures are read from their annotations."""
+"""Decorators that compile numba kernels, and the array types that annotate their arguments.
+
+The caller allocates a kernel's outputs and scratch space, and passes them in as arguments.
+
+Hot loops cast indices to ``np.uintp``. numba tests every signed index for being negative, so as to
+count it from the end as Python does. An unsigned index needs no such test.
+"""
 
 import functools
 from collections.abc import Callable
@@ -9,11 +15,14 @@ import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Inputs are read-only, so that memory maps and fresh arrays share one compiled version.
+# Arrays that a kernel reads. "Rows" have two dimensions, and the others one.
+# They are read-only, so that memory maps and fresh arrays share one compiled version.
 Ints = Annotated[np.ndarray, numba.types.Array(numba.int32, 1, "C", readonly=True)]
 IntRows = Annotated[np.ndarray, numba.types.Array(numba.int32, 2, "C", readonly=True)]
 Floats = Annotated[np.ndarray, numba.types.Array(numba.float32, 1, "C", readonly=True)]
 FloatRows = Annotated[np.ndarray, numba.types.Array(numba.float32, 2, "C", readonly=True)]
+
+# Arrays that a kernel may write to.
 OutInts = Annotated[np.ndarray, numba.int32[::1]]
 OutIntRows = Annotated[np.ndarray, numba.int32[:, ::1]]
 OutLongRows = Annotated[np.ndarray, numba.int64[:, ::1]]
@@ -30,22 +39,37 @@ _OPTIONS = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy", 
 
 
 def inner(fn: F) -> F:
-    """Compile a function that only kernels call."""
+    """Compile a function that only kernels call. Python cannot call the result."""
     return cast(F, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(fn))
 
 
 def kernel(fn: F) -> F:
-    """Compile ``fn`` at its first call, or load it from numba's cache on disk."""
+    """Compile ``fn`` at its first call, or load it from numba's cache on disk.
+
+    Each argument must be annotated as ``int``, ``float``, ``bool`` or an array type such as those
+    above. The result takes positional arguments only.
+    """
 
     @functools.cache
-    def compiled() -> Any:
-        hints = get_type_hints(fn, include_extras=True)
-        del hints["return"]
-        signature = tuple(_SCALARS.get(hint) or get_args(hint)[1] for hint in hints.values())
+    def compile_once() -> Any:
+        annotations = get_type_hints(fn, include_extras=True)
+        del annotations["return"]
+        signature = tuple(_numba_type(annotation) for annotation in annotations.values())
         return numba.njit([signature], cache=True, no_cfunc_wrapper=True, **_OPTIONS)(fn)
 
-    _compilers.append(compiled)
-    return cast(F, functools.wraps(fn)(lambda *args: compiled()(*args)))
+    @functools.wraps(fn)
+    def call(*args: Any) -> Any:
+        return compile_once()(*args)
+
+    _compilers.append(compile_once)
+    return cast(F, call)
+
+
+def _numba_type(annotation: Any) -> Any:
+    if annotation in _SCALARS:
+        return _SCALARS[annotation]
+    _, array_type = get_args(annotation)
+    return array_type
 
 
 def generic_kernel(fn: F) -> F:
@@ -54,6 +78,6 @@ def generic_kernel(fn: F) -> F:
 
 
 def compile_all() -> None:
-    """Make every kernel imported so far ready to run."""
-    for compiled in _compilers:
-        compiled()
+    """Compile, or load from the cache, every :func:`kernel` imported so far."""
+    for compile_once in _compilers:
+        compile_once()

@@ -2,7 +2,7 @@
 
 import typer
 
-from optuna_asr.cli import corpus, dashboards, housekeeping, results, study
+from optuna_asr.cli import corpus, dashboards, evaluate, housekeeping, report, study, transcribe
 
 app = typer.Typer(
     help="Tune a speech recogniser for word error rate (WER), unattended.",
@@ -30,8 +30,9 @@ app.command(
 for _command, _example in (
     (study.run, "run rm-ml --set states=220 --set gaussians=2000"),
     (corpus.check, "check --corpus data/clips.csv"),
-    (results.report, "report mgb-ng-an4"),
-    (results.transcribe, "transcribe models/mgb-ng-an4 talk.mp3 --format srt"),
+    (report.report, "report mgb-ng-an4"),
+    (transcribe.transcribe, "transcribe models/mgb-ng-an4 talk.mp3 --format srt"),
+    (evaluate.evaluate, "evaluate models/mgb-ng-an4 --corpus new_clips.csv"),
     (dashboards.ui, "ui"),
     (housekeeping.init, "init wsj-dt --corpus an4"),
     (housekeeping.recipes, "recipes mgb-ng"),

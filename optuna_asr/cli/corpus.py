@@ -1,35 +1,23 @@
 """``check``."""
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from optuna_asr.cli import options as o
-
-if TYPE_CHECKING:
-    from optuna_asr.flow import Store
-    from optuna_asr.recipes.stages.survey import Survey
+from optuna_asr.corpus_options import CorpusOptions
 
 _SHOWN = 10  # findings of each kind
-
-
-def surveyed(arguments: dict[str, Any]) -> tuple["Survey", "Store"]:
-    """Return the corpus, and the store that keeps its decoded audio from eviction."""
-    from optuna_asr.flow import CorpusOptions
-    from optuna_asr.recipes.stages.survey import Survey
-    from optuna_asr.tune.experiment import open_store
-
-    store = open_store(arguments["cache"])
-    return Survey.of(o.call(CorpusOptions, arguments), store), store
 
 
 def check(
     corpus: o.Corpus = "demo",
     lexicon: o.Lexicon = None,
     lm: o.Lm = None,
-    dev_speakers: o.Speakers = None,
-    test_speakers: o.Speakers = None,
+    dev_speakers: o.SpeakerList = None,
+    test_speakers: o.SpeakerList = None,
+    split_version: o.SplitVersion = o.SPLIT_VERSION,
     keep_punctuation: o.KeepPunctuation = False,
     allow_commands: o.AllowCommands = False,
     everything: Annotated[bool, typer.Option("--all", help="List every finding.")] = False,
@@ -42,7 +30,10 @@ def check(
     """
     arguments = dict(locals())
     with o.one_message():
-        summary = surveyed(arguments)[0].summary()
+        from optuna_asr.corpus.check import CorpusCheck
+        from optuna_asr.tune.experiment import open_store
+
+        summary = CorpusCheck.of(o.call(CorpusOptions, arguments), open_store(cache)).summary()
     if as_json:
         o.print_json(summary)
     else:

@@ -32,8 +32,9 @@ def init(
     corpus: o.Corpus = "demo",
     lexicon: o.Lexicon = None,
     lm: o.Lm = None,
-    dev_speakers: o.Speakers = None,
-    test_speakers: o.Speakers = None,
+    dev_speakers: o.SpeakerList = None,
+    test_speakers: o.SpeakerList = None,
+    speakers: o.Speakers = None,
     allow_commands: o.AllowCommands = False,
     output: Annotated[Path, Option(metavar="FILE", help="It must be new.")] = Path("study.toml"),
     cache: o.Cache = o.CACHE,
@@ -133,7 +134,7 @@ def cache(
 
 
 def _experiment(arguments: dict[str, Any]) -> "Experiment":
-    from optuna_asr.flow import CorpusOptions
+    from optuna_asr.corpus_options import CorpusOptions
     from optuna_asr.tune.experiment import Experiment
 
     data = o.call(CorpusOptions, arguments)

@@ -6,11 +6,12 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
+from optuna_asr.corpus_options import SPLIT_VERSION
 from optuna_asr.errors import InputError, StudyError
 from optuna_asr.tune.study_file import COUNTS
 
@@ -37,7 +38,26 @@ Lm = Annotated[
     Path | None,
     Option(metavar="FILE", help="ARPA. [default: the corpus's own, else from the training text]"),
 ]
-Speakers = Annotated[Path | None, Option(metavar="FILE", help="Ids of the speakers in this split.")]
+SpeakerList = Annotated[
+    Path | None, Option(metavar="FILE", help="Ids of the speakers in this split.")
+]
+SplitVersion = Annotated[
+    int,
+    Option(min=1, max=SPLIT_VERSION, metavar="N", help="1 draws dev and test as version 0.2 did."),
+]
+Speakers = Annotated[
+    Literal["file", "corpus"] | None,
+    Option(
+        help="Take each file alone, or pool the files of each of the corpus's speakers. "
+        "[default: file for mgb-ng, corpus for the other recipes]"
+    ),
+]
+Model = Annotated[Path, Argument(metavar="MODEL", help="An exported model's folder.")]
+Code = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="The recipe's Python file, if the model has steps of its own."),
+]
+Split = Literal["train", "dev", "test"]
 KeepPunctuation = Annotated[
     bool, Option("--keep-punctuation", help="Take punctuation as part of words.")
 ]

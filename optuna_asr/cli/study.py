@@ -52,8 +52,10 @@ def tune(
     corpus: o.Corpus = "demo",
     lexicon: o.Lexicon = None,
     lm: o.Lm = None,
-    dev_speakers: o.Speakers = None,
-    test_speakers: o.Speakers = None,
+    dev_speakers: o.SpeakerList = None,
+    test_speakers: o.SpeakerList = None,
+    split_version: o.SplitVersion = o.SPLIT_VERSION,
+    speakers: o.Speakers = None,
     rirs: Rirs = None,
     keep_punctuation: o.KeepPunctuation = False,
     allow_commands: o.AllowCommands = False,
@@ -131,8 +133,10 @@ def run(
     corpus: o.Corpus = "demo",
     lexicon: o.Lexicon = None,
     lm: o.Lm = None,
-    dev_speakers: o.Speakers = None,
-    test_speakers: o.Speakers = None,
+    dev_speakers: o.SpeakerList = None,
+    test_speakers: o.SpeakerList = None,
+    split_version: o.SplitVersion = o.SPLIT_VERSION,
+    speakers: o.Speakers = None,
     rirs: Rirs = None,
     keep_punctuation: o.KeepPunctuation = False,
     allow_commands: o.AllowCommands = False,
@@ -186,14 +190,16 @@ def _options(context: typer.Context, arguments: dict[str, Any]) -> dict[str, Any
 def _rebuild(given: str, options: dict[str, Any]) -> list[str]:
     recipe = options["recipe"]
     words = ["optuna-asr", "run", recipe if isinstance(recipe, str) else given]
-    for name in (*_DATA, "keep_punctuation", "allow_commands", "seed"):
+    for name in (*_DATA, "keep_punctuation", "allow_commands", "speakers", "seed"):
         if (value := options[name]) and value != "demo":
             words += [f"--{name.replace('_', '-')}", *[str(value)] * (value is not True)]
+    if options["split_version"] != o.SPLIT_VERSION:
+        words += ["--split-version", str(options["split_version"])]
     return words
 
 
 def _experiment(options: dict[str, Any]) -> "Experiment":
-    from optuna_asr.flow import CorpusOptions
+    from optuna_asr.corpus_options import CorpusOptions
     from optuna_asr.tune.experiment import Experiment
 
     return o.call(Experiment.open, options | {"data": o.call(CorpusOptions, options)})

@@ -1,14 +1,14 @@
 """Recipes as graphs of cached jobs. Nothing here knows about acoustics or about search."""
 
 from optuna_asr.flow.events import Event, backend, device, report, workdir
-from optuna_asr.flow.job import Job, stage
+from optuna_asr.flow.job import Job, stage, with_jobs
 from optuna_asr.flow.key import File, digest
+from optuna_asr.flow.parameters import Limits, Parameter, Suited, Value
 from optuna_asr.flow.plan import Plan, Reading, Score
-from optuna_asr.flow.recipe import CorpusOptions, Limits, Parameter, Recipe, Suited, Value
+from optuna_asr.flow.recipe import Recipe
 from optuna_asr.flow.store import Store
 
 __all__ = [
-    "CorpusOptions",
     "Event",
     "File",
     "Job",
@@ -26,5 +26,6 @@ __all__ = [
     "digest",
     "report",
     "stage",
+    "with_jobs",
     "workdir",
 ]

@@ -9,9 +9,10 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Event:
-    """A stage's progress. Times count from its start, and are replayed when it is ``cached``.
+    """A stage's progress. Times count from the stage's start.
 
-    One that is ``done`` says how many bytes the result has on disk.
+    A stage that is ``cached`` replays the events of its computation. The event of kind ``done``
+    has the result's ``size`` on disk, in bytes.
     """
 
     stage: str
@@ -28,6 +29,8 @@ class Event:
 
 @dataclass(frozen=True)
 class Context:
+    """The surroundings of the running stage."""
+
     folder: Path
     device: str
     backend: str
@@ -43,12 +46,12 @@ def workdir() -> Path:
 
 
 def device() -> str:
-    """Return the torch device for the running stage. It is no part of the stage's key."""
+    """Return the torch device for the running stage. It is not part of the cache key."""
     return CONTEXT.get().device
 
 
 def backend() -> str:
-    """Return who computes MMI statistics, ``builtin`` or ``k2``. It is in no key either."""
+    """Return the value of ``--backend``. It is not part of the cache key."""
     return CONTEXT.get().backend
 
 

@@ -16,11 +16,12 @@ from optuna_asr.flow.store import MARKER, Store, size_of
 
 _SLACK = 0.9  # of the limit: trimming to that puts off the next scan
 _RESCAN = 300.0  # seconds, after which other tuners' results are counted too
+_RESULT_FOLDERS = "*-" + "[0-9a-f]" * 24
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A stage's folder. One that is unfinished was never ``used``."""
+    """A stage's folder, with the time of its last use. That time is 0 if it is unfinished."""
 
     folder: Path
     size: int
@@ -38,37 +39,45 @@ def pin(store: Store, owner: str, folders: list[str]) -> None:
 
 
 def _pinned(store: Store) -> set[str]:
-    return {name for f in store.root.glob("pins/*.json") for name in json.loads(f.read_bytes())}
+    lists = (json.loads(path.read_bytes()) for path in store.root.glob("pins/*.json"))
+    return set().union(*lists)
 
 
 def entries(store: Store) -> list[Entry]:
     """List the folders in the order of eviction."""
-    found, pinned = [], _pinned(store)
-    for folder in store.root.glob("*-" + "[0-9a-f]" * 24):
+    pinned = _pinned(store)
+    listed = []
+    for folder in store.root.glob(_RESULT_FOLDERS):
+        marker = folder / MARKER
         try:
-            marker = folder / MARKER
-            size, used = json.loads(marker.read_bytes())[-1].get("size"), marker.stat().st_mtime
+            size = json.loads(marker.read_bytes())[-1].get("size")
+            used = marker.stat().st_mtime
         except (OSError, ValueError):
-            size, used = None, 0.0
-        found.append(Entry(folder, size or size_of(folder), used, folder.name in pinned))
-    return sorted(found, key=lambda entry: entry.used)
+            size = None
+            used = 0.0
+        listed.append(Entry(folder, size or size_of(folder), used, pinned=folder.name in pinned))
+    return sorted(listed, key=lambda entry: entry.used)
 
 
 def trim(store: Store, limit: float, pinned_too: bool = False) -> int:
     """Delete what nobody uses or has pinned until ``limit`` bytes are left. Return those left."""
-    found = entries(store)
-    total = sum(entry.size for entry in found)
+    listed = entries(store)
+    total = sum(entry.size for entry in listed)
     with store.lock("pins"):
         pinned = set() if pinned_too else _pinned(store)
-        for entry in found:
-            if (total > limit or not limit) and entry.folder.name not in pinned:
-                total -= entry.size * _evict(store, entry.folder)
+        for entry in listed:
+            if limit and total <= limit:
+                break
+            if entry.folder.name not in pinned and _evict(store, entry.folder):
+                total -= entry.size
     return total
 
 
 def _evict(store: Store, folder: Path) -> bool:
+    """Delete a result unless it is being computed or used, and say whether it is gone."""
+    key = folder.name.rpartition("-")[2]
     try:
-        with store.lock(folder.name.rpartition("-")[2]).acquire(blocking=False):
+        with store.lock(key).acquire(blocking=False):
             with contextlib.suppress(FileNotFoundError), (folder / MARKER).open("rb+") as marker:
                 fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 (folder / MARKER).unlink()
@@ -78,20 +87,28 @@ def _evict(store: Store, folder: Path) -> bool:
     return True
 
 
-class Janitor:
+class CacheEvictor:
     """Trims a store when it has grown past ``limit``: by default, half the room its disk has."""
 
     def __init__(self, store: Store, limit: float | None) -> None:
-        self._store, self._given, self._lock = store, limit, threading.Lock()
-        self._total, self._limit, self._scanned = 0, 0.0, -math.inf
+        self._store = store
+        self._given_limit = limit
+        self._limit = 0.0
+        self._total = 0
+        self._last_scan = -math.inf
+        self._lock = threading.Lock()
 
     def added(self, size: int) -> None:
+        """Count ``size`` new bytes, and trim the store if that is too many."""
         with self._lock:
             self._total += size
-            if time.monotonic() - self._scanned > _RESCAN:
-                self._total = sum(entry.size for entry in entries(self._store))
-                free = shutil.disk_usage(self._store.root.parent).free
-                self._limit = self._given or (free + self._total) / 2
-                self._scanned = time.monotonic()
+            if time.monotonic() - self._last_scan > _RESCAN:
+                self._scan()
             if self._total > self._limit:
                 self._total = trim(self._store, _SLACK * self._limit)
+
+    def _scan(self) -> None:
+        self._total = sum(entry.size for entry in entries(self._store))
+        free = shutil.disk_usage(self._store.root.parent).free
+        self._limit = self._given_limit or (free + self._total) / 2
+        self._last_scan = time.monotonic()

@@ -1,22 +1,27 @@
 """Stages, and the jobs that calling them describes."""
 
+import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
-from optuna_asr.flow.key import code_digest, digest
+from optuna_asr import archive
+from optuna_asr.errors import PlanError
+from optuna_asr.flow import annotations
+from optuna_asr.flow.code import remember_sources, source_file
+from optuna_asr.flow.key import digest, has_key
 
 T = TypeVar("T")
+Result = TypeVar("Result", covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
-class Job(Generic[T]):
+class Job(Generic[Result]):
     """One call of a stage, not yet made. Equal keys mean equal results."""
 
-    fn: Callable[..., T]
+    fn: Callable[..., Result]
     args: Mapping[str, Any]
     key: str
     label: str = ""
@@ -25,37 +30,132 @@ class Job(Generic[T]):
     def name(self) -> str:
         return self.label or self.fn.__name__
 
+    def named(self, label: str) -> Self:
+        """Return the job under another name than its stage's, for progress and reports."""
+        return dataclasses.replace(self, label=label)
+
+    @property
+    def result_type(self) -> Any:
+        """The stage's return annotation."""
+        return annotations.hints_of(self.fn).get("return", Any)
+
+    @functools.cached_property
+    def inputs(self) -> list["Job[Any]"]:
+        """The jobs among its arguments."""
+        return list(jobs_in(dict(self.args)))
+
     def lineage(self) -> list["Job[Any]"]:
         """Return this job and all it depends on, once each, dependencies first."""
         jobs: dict[str, Job[Any]] = {}
 
         def visit(job: Job[Any]) -> None:
             if job.key not in jobs:
-                for value in job.args.values():
-                    if isinstance(value, Job):
-                        visit(value)
+                for earlier in job.inputs:
+                    visit(earlier)
                 jobs[job.key] = job
 
         visit(self)
         return list(jobs.values())
 
+    def call(self, results: Mapping[str, Any]) -> Result:
+        """Run the stage, given the result of each of its ``inputs`` by that job's key."""
+        return self.fn(**_with_results(dict(self.args), results))
+
 
 def stage(fn: Callable[..., T]) -> Callable[..., Job[T]]:
     """Make calls of ``fn`` return a :class:`Job`, whose result a store computes once.
 
-    Arguments are JSON values, other jobs, or objects with a ``key``. The return annotation says
-    how to read the result back (see :mod:`optuna_asr.archive`). The key covers the arguments and
-    the source of ``fn``'s file and of its local imports, so edited code never meets an old result.
+    Arguments are JSON values, frozen dataclasses, objects with a ``key``, and jobs. A job may also
+    stand in a list, a dict or a dataclass, and ``fn`` receives its result there. Each argument is
+    checked against its annotation when the job is described.
+
+    The key covers the arguments, the values that ``fn`` takes from an enclosing function, and the
+    code that it uses (see :mod:`optuna_asr.flow.code`). The return annotation must name the
+    dataclasses in the result (see :mod:`optuna_asr.archive`).
     """
-    signature, source = inspect.signature(fn), Path(inspect.getfile(fn))
-    if source.is_file():
-        code_digest(source)  # remembered, so that a later edit cannot label this code's results
+    signature = inspect.signature(fn)
+    if source := source_file(inspect.unwrap(fn)):
+        remember_sources(source)
 
     @functools.wraps(fn)
     def describe(*args: Any, **kwargs: Any) -> Job[T]:
-        bound = signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        code = code_digest(source)
-        return Job(fn, bound.arguments, digest(fn.__qualname__, code, bound.arguments))
+        try:
+            bound = signature.bind(*args, **kwargs)
+            _check_arguments(fn, bound)
+            bound.apply_defaults()
+            job = Job(fn, bound.arguments, key=digest(archive.VERSION, fn, bound.arguments))
+            _check_result_type(job.result_type)
+        except TypeError as error:
+            raise PlanError(f"Stage {fn.__name__}: {error}") from None
+        return job
 
     return describe
+
+
+def with_jobs(cls: type[T], **fields: Any) -> T:
+    """Build a frozen dataclass that has jobs in place of some values, as a stage's argument."""
+    return cls(**fields)
+
+
+def _parts(value: Any) -> dict[Any, Any]:
+    """Return what a list, a dict or a dataclass holds. What has a key of its own is not opened."""
+    if isinstance(value, list | tuple):
+        return dict(enumerate(value))
+    if isinstance(value, dict):
+        return value
+    if dataclasses.is_dataclass(value) and not isinstance(value, type) and not has_key(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return {}
+
+
+def jobs_in(value: Any) -> Iterator[Job[Any]]:
+    """Yield the jobs in a value, at any depth of lists, dicts and dataclasses."""
+    if isinstance(value, Job):
+        yield value
+    for part in _parts(value).values():
+        yield from jobs_in(part)
+
+
+def _with_results(value: Any, results: Mapping[str, Any]) -> Any:
+    if isinstance(value, Job):
+        return results[value.key]
+    if not any(jobs_in(value)):
+        return value
+    parts = {name: _with_results(part, results) for name, part in _parts(value).items()}
+    if isinstance(value, dict):
+        return parts
+    if isinstance(value, list):
+        return list(parts.values())
+    if isinstance(value, tuple):
+        rebuild = getattr(value, "_make", tuple)  # a named tuple stays one
+        return rebuild(parts.values())
+    return dataclasses.replace(value, **parts)
+
+
+def _check_arguments(fn: Callable[..., Any], bound: inspect.BoundArguments) -> None:
+    hints = annotations.hints_of(fn)
+    for name, value in bound.arguments.items():
+        parameter = bound.signature.parameters[name]
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            raise PlanError(f"it cannot take *{name}. Take a list or a dict.")
+        if value is not parameter.default:
+            _check_value(value, wanted=hints.get(name, Any), place=name)
+
+
+def _check_value(value: Any, wanted: Any, place: str) -> None:
+    given: Any = value.result_type if isinstance(value, Job) else type(value)
+    if not annotations.fits(given, wanted):
+        what = annotations.name_of(given)
+        if isinstance(value, Job):
+            what = f"the result of {value.name}, which is {what}"
+        raise PlanError(f"{place} must be {annotations.name_of(wanted)}, but was given {what}.")
+    for name, part in _parts(value).items():
+        if isinstance(value, list | tuple | dict):
+            _check_value(part, annotations.item_hint(wanted), place=f"{place}[{name!r}]")
+        else:
+            _check_value(part, annotations.hints_of(given).get(name, Any), place=f"{place}.{name}")
+
+
+def _check_result_type(result_type: Any) -> None:
+    if cls := annotations.unstorable_class(result_type):
+        raise PlanError(f"a {cls.__name__} cannot be stored. Return {archive.STORABLE}.")

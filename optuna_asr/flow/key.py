@@ -1,26 +1,71 @@
-"""Cache keys: canonical digests of arguments, files and code."""
+"""Cache keys: canonical digests of a stage's arguments."""
 
-import ast
-import functools
+import dataclasses
 import hashlib
+import inspect
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from optuna_asr.archive import file_digest
+from optuna_asr.errors import PlanError
+from optuna_asr.flow.code import code_digest, source_file
 
 
 def digest(*values: Any) -> str:
-    """Hash JSON values and objects that carry a ``key``. Any other type raises."""
+    """Hash JSON values, objects with a ``key``, frozen dataclasses, functions and classes.
 
-    def by_key(value: Any) -> dict[str, str]:
-        if not isinstance(getattr(value, "key", None), str):
-            raise TypeError(f"A {type(value).__name__} cannot be part of a cache key.")
-        return {"$key": value.key}
-
-    text = json.dumps(values, sort_keys=True, default=by_key)
+    A dataclass counts with its fields and its class's code. Any other type raises.
+    """
+    text = json.dumps(values, sort_keys=True, default=_Canonical(), check_circular=False)
     return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def has_key(value: Any) -> bool:
+    return not isinstance(value, type) and isinstance(getattr(value, "key", None), str)
+
+
+class _Canonical:
+    """Turns what JSON cannot hold into JSON that stands for it."""
+
+    def __init__(self) -> None:
+        self._definitions: set[Callable[..., Any]] = set()  # a closure may hold its own function
+
+    def __call__(self, value: Any) -> dict[str, Any]:
+        if has_key(value):
+            return {"$key": value.key}
+        if inspect.isfunction(value) or inspect.isclass(value):
+            return self._definition(inspect.unwrap(value))
+        if inspect.ismodule(value):
+            return {"$module": value.__name__}
+        if dataclasses.is_dataclass(value) and value.__dataclass_params__.frozen:  # type: ignore[union-attr]
+            fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value)}
+            return {"$class": type(value), "fields": fields}
+        remedy = "Use JSON values, jobs and frozen dataclasses."
+        if isinstance(value, Path):
+            remedy = "Pass File.of(path), so that the file's content is in the key."
+        raise PlanError(f"A {type(value).__name__} cannot be part of a cache key. {remedy}")
+
+    def _definition(self, definition: Callable[..., Any]) -> dict[str, Any]:
+        canonical: dict[str, Any] = {"$code": [definition.__qualname__, code_digest(definition)]}
+        if definition not in self._definitions:
+            self._definitions.add(definition)
+            canonical["captured"] = _captured(definition)
+        return canonical
+
+
+def _captured(definition: Callable[..., Any]) -> list[Any]:
+    """List the values that a function, or a class's methods, took from an enclosing function."""
+    if "<locals>" not in definition.__qualname__:
+        return []
+    if inspect.isclass(definition):
+        methods = filter(inspect.isfunction, vars(definition).values())
+        written = (method for method in methods if source_file(inspect.unwrap(method)))
+        return [_captured(inspect.unwrap(method)) for method in written]
+    cells = [cell.cell_contents for cell in definition.__closure__ or ()]
+    return [cells, definition.__defaults__, definition.__kwdefaults__]
 
 
 @dataclass(frozen=True)
@@ -33,40 +78,3 @@ class File:
     @classmethod
     def of(cls, path: Path) -> Self:
         return cls(path, file_digest(path))
-
-
-@functools.cache
-def code_digest(path: Path) -> str:
-    """Hash a source file and all that it imports, directly or not, from its own source tree."""
-    root = path.parent
-    while (root / "__init__.py").exists():
-        root = root.parent
-    # Beside an installed package lie all the libraries, which are not its source.
-    installed = root.name in ("site-packages", "dist-packages")
-    own = root / path.relative_to(root).parts[0] if installed else root
-    found, waiting = {path}, [path]
-    while waiting:
-        new = {file for file in _read(waiting.pop(), root)[1] if file.is_relative_to(own)} - found
-        found |= new
-        waiting += new
-    return digest(sorted(_read(file, root)[0] for file in found))
-
-
-@functools.cache
-def _read(path: Path, root: Path) -> tuple[str, frozenset[Path]]:
-    """Return a file's digest and the files under ``root`` that it imports."""
-    source = path.read_bytes()
-    modules: list[Path] = []
-    statements: list[ast.AST] = [ast.parse(source)]
-    while statements:
-        node = statements.pop()
-        if isinstance(node, ast.Import):
-            modules += [root.joinpath(*alias.name.split(".")) for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            base = path.parents[node.level - 1] if node.level else root
-            module = base.joinpath(*(node.module or "").split("."))
-            modules += [module, *(module / alias.name for alias in node.names)]
-        else:
-            statements += [n for n in ast.iter_child_nodes(node) if not isinstance(n, ast.expr)]
-    files = (f for m in modules for f in (Path(f"{m}.py"), m / "__init__.py"))
-    return hashlib.sha256(source).hexdigest(), frozenset(f for f in files if f.is_file())

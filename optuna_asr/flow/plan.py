@@ -3,16 +3,23 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from optuna_asr.errors import PlanError
+from optuna_asr.flow import annotations
 from optuna_asr.flow.job import Job
 
 
 @dataclass(frozen=True)
 class Score:
-    """Word errors on one split, and the decoder ``settings`` that gave them.
+    """Word errors on one split.
 
-    ``conditions`` has the errors and words of each part of the split, if it has parts. ``metrics``
-    are what ``--at-most`` can limit. ``utterances`` has the errors of each independent part, for a
-    significance test, and ``mistakes`` counts the commonest, by ``"SAID HEARD"``.
+    Attributes:
+        errors: Substitutions, deletions and insertions.
+        words: The number of words in the references.
+        settings: The decoder's settings that gave these errors.
+        conditions: ``[errors, words]`` for each part of the split, if it has parts.
+        metrics: What ``--at-most`` can limit.
+        utterances: The errors of each independent part, for a significance test.
+        mistakes: Counts of the commonest errors, by ``"REFERENCE HYPOTHESIS"``.
     """
 
     errors: int
@@ -28,14 +35,19 @@ class Score:
         return 100 * self.errors / self.words
 
     def summary(self) -> dict[str, Any]:
-        whole = {"wer": self.wer, "errors": self.errors, "words": self.words, **self.settings}
-        parts = {name: Score(e, w).summary() for name, (e, w) in self.conditions.items()}
-        return whole | ({"conditions": parts} if parts else {})
+        summary: dict[str, Any] = {"wer": self.wer, "errors": self.errors, "words": self.words}
+        summary |= self.settings
+        if self.conditions:
+            summary["conditions"] = {
+                name: Score(errors, words).summary()
+                for name, (errors, words) in self.conditions.items()
+            }
+        return summary
 
 
 @dataclass(frozen=True)
 class Reading:
-    """The WER that a program gave, or whatever else it is to make small, and its other numbers."""
+    """The WER that a program reported, or whatever else it minimises, and its other numbers."""
 
     wer: float
     metrics: dict[str, float] = field(default_factory=dict)
@@ -46,16 +58,38 @@ class Reading:
 
 @dataclass(frozen=True)
 class Plan:
-    """One system. Every trial runs ``dev``; only the start and the winner run ``test``.
+    """The jobs of one system. Every trial runs ``dev``; only the start and the winner run the rest.
 
-    The folder of ``recognizer`` is a model that can be moved elsewhere, and is what is exported.
+    Attributes:
+        dev: The score that the search minimises.
+        test: The score on held-out speech.
+        model: The job whose folder holds the acoustic model.
+        recognizer: The job whose folder is a model that can be moved elsewhere. It is exported.
+        test_alone: If ``test`` pools each speaker's files, the score with each file alone.
     """
 
-    dev: Job[Score] | Job[Reading]
-    test: Job[Score] | Job[Reading] | None = None
+    dev: Job[Score | Reading]
+    test: Job[Score | Reading] | None = None
     model: Job[Any] | None = None
     recognizer: Job[Any] | None = None
+    test_alone: Job[Score] | None = None
+
+    def __post_init__(self) -> None:
+        for name, job in self._ends().items():
+            if not isinstance(job, Job):
+                given = type(job).__name__
+                raise PlanError(f"A plan's {name} must be a call of a stage, not a {given}.")
+            is_score = name in ("dev", "test", "test_alone")
+            if is_score and not annotations.fits(job.result_type, Score | Reading):
+                given = annotations.name_of(job.result_type)
+                raise PlanError(
+                    f"A plan's {name} must be a Score or a Reading, but {job.name} returns {given}."
+                )
+
+    def _ends(self) -> dict[str, Job[Any]]:
+        return {name: job for name, job in vars(self).items() if job is not None}
 
     def lineage(self) -> list[Job[Any]]:
-        ends = self.dev, self.test, self.model, self.recognizer
-        return list({job.key: job for end in ends if end for job in end.lineage()}.values())
+        """Return every job of the plan, once each."""
+        jobs = {job.key: job for end in self._ends().values() for job in end.lineage()}
+        return list(jobs.values())

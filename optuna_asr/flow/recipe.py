@@ -1,68 +1,27 @@
 """Recipes: functions whose signatures declare their parameters."""
 
-import importlib.util
+import dataclasses
 import inspect
-import math
-import sys
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from importlib.metadata import entry_points
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, get_type_hints
 
-from optuna.distributions import BaseDistribution, CategoricalDistribution
-
+from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError, unknown
+from optuna_asr.flow.parameters import Declaration, Parameter, Value
 from optuna_asr.flow.plan import Plan
+from optuna_asr.flow.store import Store
+from optuna_asr.user_code import import_file
 
-if TYPE_CHECKING:
-    from optuna_asr.flow.store import Store
-
-Value = int | float | str
 ENTRY_POINTS = "optuna_asr.recipes"
-
-
-@dataclass(frozen=True)
-class Limits:
-    """Annotation: the values a recipe can run with. ``--set`` and ``--space`` stay inside."""
-
-    low: float = -math.inf
-    high: float = math.inf
-
-
-@dataclass(frozen=True)
-class Suited:
-    """Annotation: a function from the corpus to a start value and a range (None: not searched)."""
-
-    choose: Callable[[Any], tuple[Value, BaseDistribution | None]]
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """A recipe's parameter. Without a ``search`` range it stays at ``start``."""
-
-    kind: type
-    start: Value
-    search: BaseDistribution | None
-    allowed: Limits | tuple[Value, ...]
-
-
-@dataclass(frozen=True)
-class CorpusOptions:
-    """What the user said about the data. The recipe's corpus type interprets it."""
-
-    corpus: str = "demo"
-    lexicon: Path | None = None
-    lm: Path | None = None
-    dev_speakers: Path | None = None
-    test_speakers: Path | None = None
-    rirs: Path | None = None
-    keep_punctuation: bool = False
-    allow_commands: bool = False
+_RESERVED = ("corpus", "seed")
 
 
 class Recipe:
     """A function from parameters to a :class:`Plan`, found by name or as ``FILE.py:FUNCTION``.
+
+    Each argument of the function is a parameter. An argument that is annotated with a dataclass is
+    a group: each of its fields is a parameter, under the field's own name.
 
     Two argument names are reserved. ``seed`` gets the study's seed. ``corpus`` gets the result of
     ``open(options, store)`` on its annotated type, which must have a ``key`` for its content, a
@@ -77,6 +36,23 @@ class Recipe:
         self.name = self.fn.__name__.replace("_", "-")
         self._arguments = inspect.signature(self.fn).parameters
         self._hints = get_type_hints(self.fn, include_extras=True)
+        self._groups: dict[str, Any] = {}
+        self._declarations: dict[str, Declaration] = {}
+        for name, declaration in _declarations(self.fn, self._hints):
+            if name in _RESERVED:
+                continue
+            if not dataclasses.is_dataclass(declaration.annotation):
+                self._declare(name, declaration)
+                continue
+            self._groups[name] = declaration.annotation
+            group = self._groups[name]
+            for field, inner in _declarations(group, get_type_hints(group, include_extras=True)):
+                self._declare(field, inner)
+
+    def _declare(self, name: str, declaration: Declaration) -> None:
+        if name in self._declarations:
+            raise InputError(f"{self.name}: two parameters are named {name!r}. Rename one.")
+        self._declarations[name] = declaration
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return Recipe, (self.reference,)
@@ -91,62 +67,53 @@ class Recipe:
         """What a study must not change, besides the name and the parameters."""
         return {}
 
-    def open_corpus(self, options: CorpusOptions, store: "Store") -> Any:
-        return self._hints["corpus"].open(options, store) if "corpus" in self._arguments else None
+    def open_corpus(self, options: CorpusOptions, store: Store) -> Any:
+        if "corpus" not in self._arguments:
+            return None
+        return self._hints["corpus"].open(options, store)
 
     @property
     def names(self) -> list[str]:
-        return [name for name in self._arguments if name not in ("corpus", "seed")]
+        return list(self._declarations)
 
     def parameters(self, corpus: Any) -> dict[str, Parameter]:
-        return {name: self._parameter(name, corpus) for name in self.names}
+        parameters = {}
+        for name, declaration in self._declarations.items():
+            parameter = declaration.parameter(corpus)
+            if parameter is None:
+                raise InputError(
+                    f"{self.name}: parameter {name!r} must be an int, float, str or Literal, "
+                    "with a default."
+                )
+            parameters[name] = parameter
+        return parameters
 
     def build(self, corpus: Any, seed: int, params: Mapping[str, Value]) -> Plan:
-        reserved = {"corpus": corpus, "seed": seed}
-        return self.fn(**{k: v for k, v in reserved.items() if k in self._arguments}, **params)
+        """Call the recipe with a value for every parameter."""
+        values = {**params, "corpus": corpus, "seed": seed}
+        for name, group in self._groups.items():
+            fields = inspect.signature(group).parameters
+            values[name] = group(**{field: params[field] for field in fields})
+        return self.fn(**{name: values[name] for name in self._arguments})
 
-    def _parameter(self, name: str, corpus: Any) -> Parameter:
-        start = self._arguments[name].default
-        kind, notes = self._hints.get(name, type(start)), []
-        if get_origin(kind) is Annotated:
-            kind, *notes = get_args(kind)
-        search: BaseDistribution | None = None
-        allowed: Limits | tuple[Value, ...] = Limits()
-        if get_origin(kind) is Literal:
-            allowed = get_args(kind)
-            kind, search = type(allowed[0]), CategoricalDistribution(allowed)
-        for note in notes:
-            if isinstance(note, Limits):
-                allowed = note
-            elif isinstance(note, BaseDistribution):
-                search = note
-            elif isinstance(note, Suited):
-                start, search = note.choose(corpus)
-        if kind not in (int, float, str) or start is inspect.Parameter.empty:
-            raise InputError(
-                f"{self.name}: parameter {name!r} must be an int, float, str or Literal, "
-                "with a default."
-            )
-        return Parameter(kind, kind(start), None if search and search.single() else search, allowed)
+
+def _declarations(
+    definition: Callable[..., Any], hints: Mapping[str, Any]
+) -> Iterator[tuple[str, Declaration]]:
+    """Yield the arguments of a function, or the fields of a dataclass."""
+    for name, argument in inspect.signature(definition).parameters.items():
+        default = None if argument.default is argument.empty else argument.default
+        yield name, Declaration(hints.get(name, type(default)), default)
 
 
 def _find(reference: str) -> Callable[..., Plan]:
-    file, _, function = reference.rpartition(":")
+    file, _, name = reference.rpartition(":")
     if not file.endswith(".py"):
         installed = entry_points(group=ENTRY_POINTS)
         if reference not in installed.names:
             raise unknown("recipe", reference, [*sorted(installed.names), "FILE.py:FUNCTION"])
         return installed[reference].load()
-    path = Path(file).resolve()
-    spec = importlib.util.spec_from_file_location(f"optuna_asr_recipe_{path.stem}", path)
-    if not path.is_file() or spec is None or spec.loader is None:
-        raise InputError(f"{file}: no such recipe file.")
-    sys.path.append(str(path.parent))  # for its neighbours, as when it runs as a script
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except (OSError, SyntaxError, ImportError) as error:
-        raise InputError(f"Cannot load {file}: {error}") from None
-    if not inspect.isfunction(getattr(module, function, None)):
-        raise InputError(f"{file} defines no function {function!r}.")
-    return getattr(module, function)
+    function = getattr(import_file(file), name, None)
+    if not inspect.isfunction(function):
+        raise InputError(f"{file} defines no function {name!r}.")
+    return function

@@ -22,6 +22,7 @@ def reverb(
     right_context: Context = 4,
     beam: Beam = 15.0,
 ) -> Plan:
-    usual = sizes.gmm(corpus)
-    lda = System.first_triphones(corpus).lda_mllt(*usual, left_context, right_context)
+    lda = System.first_triphones(corpus).lda_mllt(
+        sizes.states(corpus), sizes.gaussians(corpus), left=left_context, right=right_context
+    )
     return lda.speaker_adapted(states, gaussians, seed).plan(beam)

@@ -1,130 +1,146 @@
 """The GMM systems that recipes build on, each a few lines of stages."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
-from optuna_asr.flow import Job, Plan
+from optuna_asr.asr.data.transforms import Padding, Subset
+from optuna_asr.asr.frontend.cepstra import Cepstra
+from optuna_asr.asr.frontend.filterbanks import Filterbanks
+from optuna_asr.asr.frontend.normalise import Normalise
+from optuna_asr.asr.gmm.fmllr import Fmllr
+from optuna_asr.asr.gmm.fmmi import FeatureOffsets
+from optuna_asr.asr.gmm.model import GmmHmm
+from optuna_asr.asr.gmm.train import GmmSettings
+from optuna_asr.asr.hmm.alignment import Alignment
+from optuna_asr.asr.language.transcripts import TranscriptGraphs
+from optuna_asr.flow import Job, with_jobs
 from optuna_asr.recipes import sizes
-from optuna_asr.recipes.front_end import FrontEnd
-from optuna_asr.recipes.stages import data, discriminative, export, gmm
+from optuna_asr.recipes.front_end import CorpusFeatures, FrontEnd
+from optuna_asr.recipes.stages import discriminative, gmm, graphs
 from optuna_asr.recipes.stages.corpus import Corpus
-from optuna_asr.recipes.stages.score import score
+from optuna_asr.recipes.stages.discriminative import MmiCriterion
+from optuna_asr.recipes.trained import TrainedSystem
 
-Lattices = tuple[Job[Any], Job[Any]]  # with the alignment that says which phones are right
+_PADDING = Padding(share=0.15)
+# More than an hour does not improve monophones. Short utterances suit a flat start, but the very
+# shortest lack variety.
+_MONOPHONE_SUBSET = Subset(hours=1.0, shortest_hours=3.0)
+_SUBSET_ABOVE_HOURS = 1.5  # on less, the subset would not repay its own features
+
+
+def cepstral_features(corpus: Corpus) -> CorpusFeatures:
+    """Return cepstra with their differences, normalised in mean and variance for each speaker."""
+    front_end = FrontEnd(Filterbanks(filters=23, rate=corpus.train.rate), steps=(Cepstra(),))
+    features = CorpusFeatures.of(corpus, front_end, _PADDING)
+    return features.normalised(Normalise(by="speaker", variance=True))
 
 
 @dataclass(frozen=True)
-class System:
-    """An acoustic model with the features that it reads. Every field is a job, not yet run."""
+class System(TrainedSystem[GmmHmm]):
+    """A GMM-HMM. Each method returns a new system that is trained from this one."""
 
-    model: Job[Any]
-    train: Job[Any]
-    dev: Job[Any]
-    test: Job[Any]
-    lexicon: Job[Any]
-    transcripts: Job[Any]
-    grammar: Job[Any]
-    graph: Job[Any]
-    front_end: FrontEnd = field(default_factory=FrontEnd)
+    transcripts: Job[TranscriptGraphs]
 
     @classmethod
-    def monophones(cls, corpus: Corpus) -> Self:
-        """Train from a flat start, on cepstra with their differences."""
-        splits = corpus.train, corpus.dev, corpus.test
-        train, dev, test = (data.cepstra(data.filterbanks(split)) for split in splits)
-        lexicon = data.lexicon(corpus.lexicon)
-        transcripts = data.transcripts(train, lexicon)
-        grammar = data.grammar(lexicon, corpus.lm)
-        graph = data.decoding_graph(grammar, right_context=True)
-        model = gmm.monophones(train, transcripts, lexicon)
-        return cls(model, train, dev, test, lexicon, transcripts, grammar, graph)
+    def monophones(cls, corpus: Corpus, features: CorpusFeatures | None = None) -> Self:
+        """Train from a flat start, by default on :func:`cepstral_features`."""
+        features = features or cepstral_features(corpus)
+        subset = features.train
+        if corpus.train.hours > _SUBSET_ABOVE_HOURS:
+            subset = CorpusFeatures.of(
+                corpus, features.front_end, _MONOPHONE_SUBSET, _PADDING
+            ).train
+        lexicon = graphs.lexicon(corpus.lexicon)
+        model = gmm.monophones(subset, graphs.transcripts(subset, lexicon), lexicon)
+        transcripts = graphs.transcripts(features.train, lexicon)
+        return cls(features, model, right_context=True, transcripts=transcripts)
 
     @classmethod
-    def first_triphones(cls, corpus: Corpus) -> Self:
+    def first_triphones(cls, corpus: Corpus, features: CorpusFeatures | None = None) -> Self:
         """Triphones of a size that suits the corpus, whose alignment other systems start from."""
-        return cls.monophones(corpus).triphones(*sizes.gmm(corpus))
+        monophones = cls.monophones(corpus, features)
+        return monophones.triphones(sizes.states(corpus), sizes.gaussians(corpus))
 
     @classmethod
     def adapted(cls, corpus: Corpus) -> Self:
         """The whole chain up to speaker-adaptive training, at sizes that suit the corpus."""
-        usual = sizes.gmm(corpus)
-        return cls.first_triphones(corpus).lda_mllt(*usual).speaker_adapted(*usual)
+        states = sizes.states(corpus)
+        gaussians = sizes.gaussians(corpus)
+        lda = cls.first_triphones(corpus).lda_mllt(states, gaussians)
+        return lda.speaker_adapted(states, gaussians)
 
     @property
-    def alignment(self) -> Job[Any]:
-        return gmm.align(self.model, self.train, self.transcripts)
+    def alignment(self) -> Job[Alignment]:
+        return gmm.align(self.model, self.features.train, self.transcripts)
 
     def triphones(
-        self, states: int, gaussians: int, seed: int = 0, train: Job[Any] | None = None
+        self, states: int, gaussians: int, seed: int = 0, features: CorpusFeatures | None = None
     ) -> Self:
         """Tie and train a new model from this one's alignment, on other features if given."""
-        train = train or self.train
+        features = features or self.features
         model = gmm.triphones(
-            train, self.transcripts, self.lexicon, self.alignment, states, gaussians, seed
+            features=features.train,
+            transcripts=self.transcripts,
+            lexicon=self.lexicon,
+            alignment=self.alignment,
+            settings=GmmSettings(states, gaussians, seed),
         )
-        return replace(self, model=model, train=train)
+        return replace(self, features=features, model=model)
 
     def lda_mllt(self, states: int, gaussians: int, left: int = 3, right: int = 3) -> Self:
         """Retrain a system of cepstra on a projection of ``left + 1 + right`` frames."""
-        projection = gmm.lda_mllt(self.train, self.model, self.alignment, left, right)
-        train = gmm.project(self.train, projection)
-        return self.triphones(states, gaussians, train=train)._then(projection=projection)
-
-    def _then(self, **step: Job[Any] | None) -> Self:
-        """Put dev and test through one more step of the front end."""
-        dev, test = map(FrontEnd(**step), (self.dev, self.test))
-        return replace(self, dev=dev, test=test, front_end=replace(self.front_end, **step))
+        projection = gmm.lda_mllt(self.features.train, self.model, self.alignment, left, right)
+        return self.triphones(states, gaussians, features=self.features.then(projection))
 
     def speaker_adapted(self, states: int, gaussians: int, seed: int = 0) -> Self:
         """Retrain on fMLLR features. Those of dev and test come from two passes of recognition."""
-        given = self.train, self.transcripts, self.lexicon, self.alignment
-        model = gmm.speaker_adaptive(*given, states, gaussians, seed)
-        trained = replace(self, model=model, train=gmm.training_fmllr(self.train, model))
-        return trained._then(unadapted=self.model, adapted=model, first_graph=self.graph)
+        model = gmm.speaker_adaptive(
+            features=self.features.train,
+            transcripts=self.transcripts,
+            lexicon=self.lexicon,
+            alignment=self.alignment,
+            settings=GmmSettings(states, gaussians, seed),
+        )
+        fmllr = with_jobs(Fmllr, unadapted=self.model, adapted=model, graph=self.graph)
+        features = self.features.then(fmllr, train=gmm.training_fmllr(self.features.train, model))
+        return replace(self, features=features, model=model)
 
-    def lattices(self) -> Lattices:
+    def mmi_criterion(self, boost: float) -> MmiCriterion:
         """Recognise the training speech, for any model of these features to learn from."""
-        grammar = data.training_grammar(self.train, self.lexicon)
-        rivals = data.decoding_graph(grammar, right_context=True)
-        found = discriminative.training_lattices(self.model, self.train, self.transcripts, rivals)
-        return found, self.alignment
+        train = self.features.train
+        grammar = graphs.training_grammar(train, self.lexicon)
+        rivals = graphs.decoding_graph(grammar, right_context=True)
+        lattices = discriminative.training_lattices(self.model, train, self.transcripts, rivals)
+        return with_jobs(MmiCriterion, lattices=lattices, alignment=self.alignment, boost=boost)
 
     def fmmi(
-        self,
-        lattices: Lattices,
-        boost: float,
-        ubm_gaussians: int,
-        learning_rate: float,
-        iterations: int = 4,
-    ) -> Job[Any]:
+        self, criterion: MmiCriterion, ubm_gaussians: int, learning_rate: float, iterations: int = 4
+    ) -> Job[FeatureOffsets]:
         """Learn offsets to the features, for :meth:`boosted_mmi` to train on."""
-        settings = boost, discriminative.ubm(self.train, ubm_gaussians), learning_rate, iterations
-        return discriminative.fmmi(self.model, self.train, *lattices, *settings)
+        return discriminative.fmmi(
+            model=self.model,
+            features=self.features.train,
+            criterion=criterion,
+            ubm=discriminative.ubm(self.features.train, ubm_gaussians),
+            learning_rate=learning_rate,
+            iterations=iterations,
+        )
 
     def boosted_mmi(
         self,
-        lattices: Lattices,
-        boost: float,
+        criterion: MmiCriterion,
         i_smoothing: float,
         iterations: int = 4,
-        offsets: Job[Any] | None = None,
+        offsets: Job[FeatureOffsets] | None = None,
     ) -> Self:
-        """Retrain the Gaussians by extended Baum-Welch."""
-        settings = boost, i_smoothing, iterations, offsets
-        model = discriminative.boosted_mmi(self.model, self.train, *lattices, *settings)
-        trained = replace(self, model=model, train=FrontEnd(offsets=offsets)(self.train))
-        return trained._then(offsets=offsets) if offsets else trained
-
-    def plan(self, beam: float = 15.0) -> Plan:
-        """Score on dev, and on test with the LM weight and penalty that dev chose.
-
-        A system with features or a model of a recipe's own making has no recogniser to export.
-        """
-        dev = score(self.model, self.dev, self.graph, self.grammar, beam)
-        test = score(self.model, self.test, self.graph, self.grammar, beam, like=dev)
-        steps, recognizer = dict(vars(self.front_end)), None
-        if steps["first_graph"] and steps["first_graph"].key == self.graph.key:
-            steps["first_graph"] = None
-        if self.model.fn.__module__.startswith("optuna_asr.") and self.front_end.made(self.dev):
-            recognizer = export.recognizer(self.model, self.graph, self.grammar, beam, dev, **steps)
-        return Plan(dev, test, self.model, recognizer)
+        """Retrain the Gaussians by extended Baum-Welch, with fMMI's ``offsets`` if given."""
+        model = discriminative.boosted_mmi(
+            model=self.model,
+            features=self.features.train,
+            criterion=criterion,
+            i_smoothing=i_smoothing,
+            iterations=iterations,
+            offsets=offsets,
+        )
+        features = self.features.then(offsets) if offsets else self.features
+        return replace(self, features=features, model=model)

@@ -25,8 +25,9 @@ def wsj_dt(
     beam: Beam = 15.0,
 ) -> Plan:
     sat = System.adapted(corpus)
-    system, lattices = sat.triphones(states, gaussians, seed), sat.lattices()
+    criterion = sat.mmi_criterion(boost)
+    system = sat.triphones(states, gaussians, seed)
     offsets = None
     if fmmi_iterations:
-        offsets = system.fmmi(lattices, boost, ubm_gaussians, learning_rate, fmmi_iterations)
-    return system.boosted_mmi(lattices, boost, i_smoothing, mmi_iterations, offsets).plan(beam)
+        offsets = system.fmmi(criterion, ubm_gaussians, learning_rate, fmmi_iterations)
+    return system.boosted_mmi(criterion, i_smoothing, mmi_iterations, offsets).plan(beam)

@@ -52,6 +52,9 @@ def side_by_side(systems: Mapping[str, Mapping[str, Any]], corpus: str | None) -
             for name in (last[split] or {}).get("conditions", ()):
                 parts = (x[split] and x[split]["conditions"][name] for x in own)
                 rows.append([f"  {name}", *map(_errors, parts)])
+            if split == "test" and "test_alone" in last:
+                alone = (_errors(x.get("test_alone")) for x in own)
+                rows.append([f"{label}, each file alone", *alone])
         elif last[value] is not None:
             rows.append([label, *(_percent(x[value]) for x in own)])
     for name in last["metrics"]:

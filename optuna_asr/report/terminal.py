@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from optuna_asr.report.findings import Findings
 
 
-def _console() -> Console:
+def stdout_console() -> Console:
     # A pipe has no width: nothing is folded or cut there.
     return Console(width=None if sys.stdout.isatty() else 10_000, **PLAIN)
 
@@ -29,7 +29,7 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]], right: bool
         )
     for row in rows:
         table.add_row(*row, style="bold" if " WER" in row[0] else None)
-    _console().print("", table)
+    stdout_console().print("", table)
 
 
 def show_system(result: dict[str, Any]) -> None:
@@ -38,19 +38,19 @@ def show_system(result: dict[str, Any]) -> None:
 
 def show_study(result: dict[str, Any]) -> None:
     _show(sections.title(result), sections.start_and_best(result), result["best"])
-    _console().print(
+    stdout_console().print(
         "`optuna-asr report` says whether the winner is really better.", soft_wrap=True
     )
 
 
 def _show(title: str, table: list[list[str]], system: dict[str, Any]) -> None:
-    _console().print(f"\n{title}", soft_wrap=True)
+    stdout_console().print(f"\n{title}", soft_wrap=True)
     show_table(table[0], table[1:])
-    _console().print(f"\nModel: {system['model']}" if system["model"] else "", soft_wrap=True)
+    stdout_console().print(f"\nModel: {system['model']}" if system["model"] else "", soft_wrap=True)
 
 
 def show_report(findings: "Findings") -> None:
-    console = _console()
+    console = stdout_console()
     console.print(sections.title(findings.result, findings.running), style="bold", soft_wrap=True)
     for section in sections.sections(findings):
         console.print(f"\n{section.title}", style="bold underline")

@@ -4,13 +4,14 @@ import contextlib
 import math
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
+from rich.progress import track
 from rich.progress_bar import ProgressBar
 from rich.table import Table
 
@@ -19,6 +20,8 @@ from optuna_asr.tune.options import SearchOptions
 
 if TYPE_CHECKING:
     from optuna_asr.tune.trial import Outcome
+
+T = TypeVar("T")
 
 # Names and reasons come from users, so none of it is read as markup.
 PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
@@ -44,6 +47,13 @@ def activity(
 ) -> contextlib.AbstractContextManager[None]:
     """Show what one evaluation is doing, for as long as the ``with`` block lasts."""
     return _live(lambda: f"{title}: {ledger.activity}") if live else contextlib.nullcontext()
+
+
+def counted(items: Iterable[T], title: str, total: int) -> Iterable[T]:
+    """Pass ``items`` on, with a bar in a terminal that shows how many have come."""
+    return track(
+        items, title, total, console=_stderr, transient=True, disable=not _stderr.is_terminal
+    )
 
 
 def last_lines(log: Path) -> str:

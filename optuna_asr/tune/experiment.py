@@ -1,5 +1,6 @@
 """A recipe on a corpus, checked and ready to be evaluated at any parameters."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,12 +8,14 @@ from typing import Any, Self
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
+from optuna_asr.corpus_options import CorpusOptions, Speakers
 from optuna_asr.errors import InputError, check_device_name, unknown
-from optuna_asr.flow import CorpusOptions, Event, Parameter, Plan, Recipe, Store, Value
+from optuna_asr.flow import Event, Parameter, Plan, Recipe, Store, Value
 from optuna_asr.tune.space import assignments, override
 from optuna_asr.wrapped.recipe import CommandRecipe, Commands
 
 BACKENDS = ("builtin", "k2")
+Assignments = Mapping[str, tuple[str, str]]
 
 
 def open_store(cache: Path, device: str = "cpu", backend: str = "builtin") -> Store:
@@ -25,7 +28,11 @@ def open_store(cache: Path, device: str = "cpu", backend: str = "builtin") -> St
 
 @dataclass(frozen=True)
 class Experiment:
-    """``rebuild`` is the command that, given values by ``--set``, builds one of its systems."""
+    """A recipe, its corpus and its parameters.
+
+    ``assigned`` has what ``--set`` and ``--space`` say, and then what ``--start`` says.
+    ``rebuild`` is the command that, given values by ``--set``, builds one of its systems.
+    """
 
     recipe: Recipe | CommandRecipe
     data: CorpusOptions
@@ -33,7 +40,7 @@ class Experiment:
     parameters: dict[str, Parameter]
     seed: int
     store: Store
-    chosen_start: dict[str, Value]  # what the user said, as against the recipe
+    assigned: tuple[Assignments, Assignments]
     rebuild: list[str]
 
     @classmethod
@@ -66,10 +73,30 @@ class Experiment:
         started = assignments(found.names, start=starts)
         store = open_store(cache, device, backend)
         # The machine that submits jobs need not have what they run on.
-        corpus = found.open_corpus(data, store if not launcher else store.on_any_machine())
-        parameters = override(override(found.parameters(corpus), given), started)
-        chosen_start = {name: parameters[name].start for name in started}
-        return cls(found, data, corpus, parameters, seed, store, chosen_start, list(rebuild))
+        corpus = found.open_corpus(data, store if not launcher else store.cpu_only())
+        unopened = cls(found, data, None, {}, seed, store, (given, started), list(rebuild))
+        return unopened._on(corpus)
+
+    def _on(self, corpus: Any) -> Self:
+        parameters = functools.reduce(override, self.assigned, self.recipe.parameters(corpus))
+        return replace(self, corpus=corpus, parameters=parameters)
+
+    def with_data(self, data: CorpusOptions) -> Self:
+        """Return the experiment on the corpus as other options open it."""
+        return replace(self, data=data)._on(self.recipe.open_corpus(data, self.store.cpu_only()))
+
+    @property
+    def chosen_start(self) -> dict[str, Value]:
+        """The start values that the user gave, as against the recipe."""
+        _, started = self.assigned
+        return {name: self.parameters[name].start for name in started}
+
+    @property
+    def speakers(self) -> Speakers | None:
+        """The value of ``--speakers``, or what the recipe takes it to be."""
+        if not self.corpus:
+            return None
+        return self.data.speakers or ("corpus" if self.plan({}).test_alone else "file")
 
     @property
     def wrapped(self) -> bool:
@@ -94,13 +121,16 @@ class Experiment:
         Beside the ``system`` that users see, return the ``details`` that only reports need.
         """
         plan, store = self.plan(params), self.store
-        dev = store.run(plan.dev, emit)  # type: ignore[misc]
-        system = {"params": self.start | dict(params), "dev": dev.summary(), "metrics": dev.metrics}
-        details = {"metrics": dev.metrics, "mistakes": getattr(dev, "mistakes", {})}
+        dev = store.run(plan.dev, emit)
+        system: dict[str, Any] = {"params": self.start | dict(params), "dev": dev.summary()}
+        system["metrics"] = dev.metrics
+        details: dict[str, Any] = {"metrics": dev.metrics, "mistakes": getattr(dev, "mistakes", {})}
         if final:
-            test = plan.test and store.run(plan.test, emit)  # type: ignore[misc]
+            test = plan.test and store.run(plan.test, emit)
             system["test"] = test and test.summary()
             details["utterances"] = getattr(test, "utterances", [])
+            if plan.test_alone:
+                system["test_alone"] = store.run(plan.test_alone, emit).summary()
         if plan.model and (final or store.holds(plan.model)):
             system["model"] = str(store.ensure(plan.model, emit) / self.recipe.output)
         if plan.recognizer and final:
@@ -129,4 +159,4 @@ class Experiment:
 
     def with_own_store(self) -> Self:
         """Return a copy whose hold on cached results can be released alone."""
-        return replace(self, store=replace(self.store))
+        return replace(self, store=self.store.with_own_locks())

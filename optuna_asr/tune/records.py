@@ -9,7 +9,7 @@ from optuna.trial import FrozenTrial, TrialState
 from optuna_asr.search import feasible
 from optuna_asr.search.history import fixed_params
 
-FORMAT = 2
+FORMAT = 3
 
 # User attributes of the study,
 DEFINITION, SECONDS, ABOUT = "definition", "seconds", "about"

@@ -96,7 +96,7 @@ class Scheduler:
             else:
                 self._keep_if_best(frozen)
             task.experiment.store.release()
-            self._place.janitor.added(ledger.written)
+            self._place.evictor.added(ledger.written)
             with self._lock:
                 self._study.set_user_attr(SECONDS, time.monotonic() - self._began)
                 if outcome.fatal:

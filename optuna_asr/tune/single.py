@@ -5,7 +5,7 @@ from typing import Any
 
 from optuna_asr.errors import StudyError
 from optuna_asr.flow import Event
-from optuna_asr.flow.eviction import Janitor
+from optuna_asr.flow.eviction import CacheEvictor
 from optuna_asr.processes import adopt_orphans, interruptible
 from optuna_asr.tune import export as exports
 from optuna_asr.tune.display import activity, say
@@ -37,7 +37,7 @@ def run(experiment: Experiment, cache_limit: float | None, export: Path | None) 
         system["model"] = str(exports.export(Path(system["model"]), export))
     elif export:
         say(exports.NO_RECOGNIZER)
-    Janitor(experiment.store, cache_limit).added(0)
+    CacheEvictor(experiment.store, cache_limit).added(0)
     corpus = experiment.corpus and experiment.corpus.name
     system = as_values(system) if experiment.wrapped else system
     return {"corpus": corpus, **system, "stages": ledger.summary()}

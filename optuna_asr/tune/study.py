@@ -45,8 +45,8 @@ def open_study(
             study._storage.set_study_system_attr(*named)
             study.enqueue_trial({key: experiment.start[key] for key in experiment.space})
     before = stored_definition(study)
-    if before.get("format") == 1:
-        experiment, before = migration.from_format_1(experiment, before)
+    if before.get("format", FORMAT) < FORMAT:
+        experiment, before = migration.upgraded(experiment, before)
     now = definition(experiment, options)
     for key in dict.fromkeys([*before, *now]):
         if before.get(key) != now.get(key):
@@ -81,6 +81,7 @@ def definition(experiment: Experiment, options: SearchOptions) -> dict[str, Any]
         "recipe": experiment.recipe.name,
         **experiment.recipe.definition,
         "corpus": experiment.corpus and experiment.corpus.key,
+        **({"--speakers": experiment.speakers} if experiment.corpus else {}),
         "seed": experiment.seed,
         **{f"limit on {name}": value for name, value in options.at_most.items()},
     } | {f"parameter {n}": setting(p) for n, p in parameters}

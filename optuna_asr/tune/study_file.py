@@ -11,13 +11,15 @@ FORMAT = 1
 MAX_BYTES = 1_000_000
 _PATHS = ("lexicon", "lm", "dev_speakers", "test_speakers", "rirs", "cache", "export")
 _TEXTS = ("recipe", "corpus", "sampler", "study", "storage", "device", "backend", "launcher")
+_CHOICES = {"speakers": ("file", "corpus"), "split_version": (1, 2)}
 _AMOUNTS = ("budget", "trial_limit", "cache_limit")
 _SWITCHES = ("keep_punctuation",)
 COUNTS = {"trials": (1, 10**9), "workers": (1, 1024), "seed": (0, 2**32 - 1)}
 # Tables of parameters, by the option that each one's entries stand for.
 TABLES = {"set": "settings", "space": "space", "start": "starts", "at_most": "at_most"}
-_KEYS = (*_TEXTS, *_PATHS, *_AMOUNTS, *_SWITCHES, *COUNTS, *TABLES, "format", "stage")
-_MISPLACED = {*_KEYS} - {"export", "backend", "launcher", "format", "stage"}  # or parameters
+_KEYS = (*_TEXTS, *_PATHS, *_AMOUNTS, *_SWITCHES, *_CHOICES, *COUNTS, *TABLES, "format", "stage")
+# Under a table, these keys may be a recipe's parameters, and the others are misplaced options.
+_MISPLACED = {*_KEYS} - {"export", "backend", "launcher", "format", "stage", *_CHOICES}
 
 
 def with_study_file(options: dict[str, Any], given: set[str]) -> dict[str, Any]:
@@ -98,6 +100,12 @@ def _option(key: str, value: Any, folder: Path) -> Any:
         low, high = COUNTS[key]
         if type(value) is not int or not low <= value <= high:
             raise InputError(f"{key} must be a whole number from {low} to {high}, not {value!r}.")
+        return value
+    if key in _CHOICES:
+        if value not in _CHOICES[key]:
+            raise InputError(
+                f"{key} must be {' or '.join(map(repr, _CHOICES[key]))}, not {value!r}."
+            )
         return value
     if key in _SWITCHES:
         if not isinstance(value, bool):

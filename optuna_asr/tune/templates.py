@@ -64,6 +64,8 @@ def study(experiment: Experiment, folder: Path) -> str:
     if experiment.corpus:
         options["corpus"] = data.corpus if data.corpus in ("demo", "an4") else located(data.corpus)
     options |= {name: located(x) for name, x in vars(data).items() if isinstance(x, Path)}
+    if data.speakers:
+        options["speakers"] = data.speakers
     parameters = experiment.parameters.items()
     lines = [
         "# Paths are relative to this file. An option on the command line wins over one here.",

@@ -100,6 +100,7 @@ class Tracker:
             for number, system in systems.items():
                 for found in self._search(client, f"tags.trial = '{number}'"):
                     (run := Run(found.info.run_id)).log_score("test", system["test"] or {})
+                    run.log_score("test_alone", system.get("test_alone", {}))
                     _write(client, run, {"model": system["model"]})
             if model:
                 self._log_model(client, model, f"{best} {systems[best]['acoustic_model']}")

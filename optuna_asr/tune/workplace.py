@@ -8,7 +8,7 @@ from urllib.parse import quote
 import optuna
 
 from optuna_asr.flow import digest
-from optuna_asr.flow.eviction import Janitor, pin
+from optuna_asr.flow.eviction import CacheEvictor, pin
 from optuna_asr.processes import gpu_shares
 from optuna_asr.tune.experiment import Experiment
 from optuna_asr.tune.options import SearchOptions
@@ -21,7 +21,7 @@ class Workplace:
         self, experiment: Experiment, options: SearchOptions, study: optuna.Study, storage: str
     ) -> None:
         self.experiment, self.options, self.study = experiment, options, study
-        self.janitor = Janitor(experiment.store, options.cache_limit)
+        self.evictor = CacheEvictor(experiment.store, options.cache_limit)
         name = quote(study.study_name, "")[:200].lstrip(".") or "study"
         self._logs = experiment.store.root.with_name("logs") / f"study-{name}"
         self.export = options.export or Path("models", name)

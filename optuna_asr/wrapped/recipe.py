@@ -8,8 +8,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from optuna_asr import archive
+from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError, unknown
-from optuna_asr.flow import CorpusOptions, Job, Limits, Parameter, Plan, Store, Value, digest
+from optuna_asr.flow import Job, Limits, Parameter, Plan, Store, Value, digest
 from optuna_asr.wrapped.execute import OUT, Call, execute
 from optuna_asr.wrapped.inputs import SCRIPTS, fingerprint
 from optuna_asr.wrapped.stages import BUILT_IN, Stage, filled, placeholders
@@ -101,9 +103,8 @@ class CommandRecipe:
             earlier = {name: job for name, job in jobs.items() if name in stage.uses}
             inputs = {} if self._salt else self._inputs(stage, values)
             call = Call(stage, values, inputs, self._folder, stage in (self._dev, self._test))
-            key = digest(
-                asdict(stage), values, inputs, earlier, call.scored, str(self._folder), self._salt
-            )
+            content = asdict(stage), values, inputs, earlier, call.scored, str(self._folder)
+            key = digest(archive.VERSION, content, self._salt)
             jobs[stage.name] = Job(execute, {"call": call, **earlier}, key, stage.name)
         dev = jobs[self._dev.name]
         model = next((jobs[s.name] for s in self.stages if s.model), dev.lineage()[-2:][0])

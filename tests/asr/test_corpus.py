@@ -4,14 +4,13 @@ import shutil
 import numpy as np
 import pytest
 import soundfile
-from corpora import write_corpus
-from lhotse import CutSet
+from corpora import filterbanks, write_corpus
 
 from optuna_asr.asr.data.layouts import DEMO, read_layout
 from optuna_asr.asr.data.splits import split
+from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError
-from optuna_asr.flow import CorpusOptions, Store
-from optuna_asr.recipes.stages import data
+from optuna_asr.flow import Store, digest
 from optuna_asr.recipes.stages.corpus import Corpus
 from optuna_asr.recipes.systems import System
 
@@ -50,7 +49,7 @@ def test_any_audio_format_and_rate_is_recognised(tmp_path, store, audio):
     corpus = opened(write_corpus(tmp_path / "beep", **audio), store)
     score = store.run(System.monophones(corpus).plan().test)
     assert (score.errors, score.words) == (0, 24)
-    cuts = CutSet.from_file(corpus.test.manifest)
+    cuts = corpus.test.cuts()
     assert [cut.supervisions[0].speaker for cut in cuts] == ["s6"] * 4 + ["s7"] * 4
 
 
@@ -63,11 +62,11 @@ def test_empty_and_tiny_audio_is_skipped_in_training_and_counted_in_test(root, s
 
 
 def test_features_do_not_depend_on_the_recording_level(root, store):
-    before = store.run(data.filterbanks(opened(root, store).test)).frames
+    before = store.run(filterbanks(opened(root, store).test)).frames
     for path in root.glob("wav/test/s6/*"):
         soundfile.write(path, soundfile.read(path)[0] * 3, 16000)
-    after = store.run(data.filterbanks(opened(root, store).test)).frames
-    assert 0 < np.abs(after - before).mean() < 0.02
+    after = store.run(filterbanks(opened(root, store).test)).frames
+    assert np.abs(after - before).mean() < 0.001
 
 
 def test_keys_follow_content_and_not_place_or_date(root, store, tmp_path):
@@ -78,8 +77,8 @@ def test_keys_follow_content_and_not_place_or_date(root, store, tmp_path):
     soundfile.write(path, -soundfile.read(path)[0], 16000)
     os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     after = opened(root, store)
-    assert after.test.key != before.test.key
-    assert after.train.key == before.train.key
+    assert digest(after.test) != digest(before.test)
+    assert digest(after.train) == digest(before.train)
 
 
 def test_lists_saved_on_windows_or_in_another_order_read_the_same(root):
@@ -104,7 +103,7 @@ def test_speaker_lists(root, tmp_path, text):
 def test_held_out_speech_never_reaches_training(root, tmp_path):
     parts = read_layout(root).parts
     drawn = speakers(split(parts, None, None))
-    assert len(drawn["dev"]) == 1
+    assert drawn["dev"] and drawn["test"] == {"s6", "s7"}
     assert drawn["train"] == {f"s{n}" for n in range(6)} - drawn["dev"]
     (tmp_path / "test").write_text("s6 s0")
     listed = speakers(split(parts, None, tmp_path / "test"))

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from models import features_of, random_mixtures, random_phone_graph, table_of
 
+from optuna_asr.asr.decoder.search import BeamSearch
 from optuna_asr.asr.gmm import ebw
+from optuna_asr.asr.gmm.contrast import Boost, Contrasts, join, occupancies
 from optuna_asr.asr.gmm.fmmi import CONTEXTS, Expansion, FeatureOffsets, train_ubm
-from optuna_asr.asr.lattice.contrast import Boost, Contrasts, join, occupancies
-from optuna_asr.asr.lattice.search import BeamSearch
-from optuna_asr.asr.lattice.topology import THREE_STATES
+from optuna_asr.asr.hmm.topology import THREE_STATES
 
 
 def log_sum_of_paths(lattice, pdfs, scores):

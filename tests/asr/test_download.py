@@ -7,8 +7,9 @@ import pytest
 from corpora import write_corpus
 
 from optuna_asr.asr.data import download
+from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError
-from optuna_asr.flow import CorpusOptions, Store
+from optuna_asr.flow import Store
 from optuna_asr.recipes.stages.corpus import Corpus
 
 

@@ -6,12 +6,12 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
-from optuna_asr.asr.data.features import CEPSTRA
+from optuna_asr.asr.frontend.cepstra import CEPSTRA
 from optuna_asr.asr.gmm import fmllr
 from optuna_asr.asr.gmm.lda import DIMENSIONS, estimate_projection
 from optuna_asr.asr.gmm.mixtures import FRAMES_PER_GAUSSIAN, Mixtures
 from optuna_asr.asr.gmm.transform import best_transforms, weighted_scatters
-from optuna_asr.asr.gmm.tree import MIN_FRAMES, grow_tree
+from optuna_asr.asr.hmm.tree import MIN_FRAMES, grow_tree
 
 
 def test_statistics_match_the_textbook_e_step():
@@ -100,7 +100,7 @@ def test_fmllr_undoes_each_speakers_distortion(tmp_path):
     labels = [rng.integers(0, 20, n, np.int32) for n in (8000, 8000, fmllr.MIN_FRAMES - 1)]
     clean = [rng.normal(mixtures.means[p], mixtures.variances[p] ** 0.5) for p in labels]
     heard = features_of(*(x @ (np.eye(4) + rng.normal(0, 0.2, (4, 4))) + 2 for x in clean))
-    transforms = fmllr.estimate(heard, mixtures, np.concatenate(labels), {}, fmllr.ROUNDS)
+    transforms = fmllr.estimate(heard, mixtures, np.concatenate(labels), {}, rounds=3)
     adapted = fmllr.transformed(heard, transforms, tmp_path)
     for i in (0, 1):
         assert np.abs(adapted[i] - clean[i]).mean() < 0.05

@@ -9,10 +9,11 @@ from corpora import ARPA, LEXICON
 from hypothesis import given
 from hypothesis import strategies as st
 
-from optuna_asr.asr.graph.arpa import clean_arpa, unigrams
-from optuna_asr.asr.graph.compile import compile_grammar, expand_context
-from optuna_asr.asr.graph.lexicon import POSITIONS, SILENCE, SILENCE_UNIT, read_lexicon
-from optuna_asr.asr.graph.transcripts import transcript_graphs
+from optuna_asr.asr.hmm.phones import POSITIONS, SILENCE, SILENCE_UNIT
+from optuna_asr.asr.language.arpa import clean_arpa, unigrams
+from optuna_asr.asr.language.compile import compile_grammar, expand_context
+from optuna_asr.asr.language.lexicon import read_lexicon
+from optuna_asr.asr.language.transcripts import transcript_graphs
 from optuna_asr.errors import InputError
 
 WORDS = {"LOW", "MID", "HIGH"}

@@ -5,20 +5,19 @@ import numpy as np
 import pytest
 import soundfile
 from corpora import write_corpus, write_rooms
-from lhotse import CutSet
 from scipy.signal import fftconvolve
 
 from optuna_asr.asr.data.rooms import find_responses, read_response
+from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError
-from optuna_asr.flow import CorpusOptions, Store
+from optuna_asr.flow import Store
 from optuna_asr.recipes.stages.corpus import Corpus
 from optuna_asr.recipes.stages.rooms import ReverberantCorpus
 
 
 def heard(split):
     """Return each cut with the path of its response."""
-    cuts = CutSet.from_jsonl(split.manifest)
-    return [(cut, cut.recording.transforms[-1].rir.sources[0].source) for cut in cuts]
+    return [(cut, cut.recording.transforms[-1].rir.sources[0].source) for cut in split.cuts()]
 
 
 @pytest.fixture
@@ -40,14 +39,17 @@ def test_evaluation_rooms_stay_out_of_training(opened, tmp_path, rooms):
     assert rooms_of(corpus.dev) == rooms_of(corpus.test)
     assert len(rooms_of(corpus.test)) == min(rooms // 2, 3)
     assert rooms_of(corpus.train) and not rooms_of(corpus.train) & rooms_of(corpus.test)
-    conditions = [cut.condition for cut, _ in heard(corpus.test)]
+    conditions = [cut.supervisions[0].condition for cut, _ in heard(corpus.test)]
     assert {conditions.count(name) for name in conditions} == {8}
 
 
 def test_the_audio_is_the_convolution_and_keeps_its_timing(opened, tmp_path):
     rirs = write_rooms(tmp_path / "rirs", 2)
-    dry = next(iter(CutSet.from_jsonl(opened(Corpus, None).test.manifest))).load_audio()[0]
-    wet = {cut.condition: cut for cut, _ in heard(opened(ReverberantCorpus, rirs).test)[:2]}
+    dry = next(iter(opened(Corpus, None).test.cuts())).load_audio()[0]
+    wet = {
+        cut.supervisions[0].condition: cut
+        for cut, _ in heard(opened(ReverberantCorpus, rirs).test)[:2]
+    }
     assert list(wet) == ["room1-near", "room1-far"]
     for name, cut in wet.items():
         response, _ = soundfile.read(rirs / f"{name.replace('-', '/')}.wav")

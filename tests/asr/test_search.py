@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from models import random_mixtures, random_phone_graph, table_of
 from oracles import edit_distance, sentences
 
-from optuna_asr.asr.decode import word_errors
-from optuna_asr.asr.lattice.emissions import Emissions
-from optuna_asr.asr.lattice.search import BeamSearch
-from optuna_asr.asr.lattice.topology import ONSET_AND_REST, THREE_STATES
+from optuna_asr.asr.decoder.emissions import Emissions
+from optuna_asr.asr.decoder.search import BeamSearch
+from optuna_asr.asr.decoder.word_errors import count_errors
+from optuna_asr.asr.hmm.topology import ONSET_AND_REST, THREE_STATES
 
 PDFS = 5
 
@@ -94,4 +94,4 @@ def test_too_few_frames_for_a_phone_give_an_empty_path(frames):
 
 @given(*[st.lists(st.sampled_from(["A", "B", "*", "É"]), max_size=8)] * 2)
 def test_word_errors_are_the_edit_distance(reference, hypothesis):
-    assert word_errors(reference, hypothesis) == edit_distance(reference, hypothesis)
+    assert count_errors(reference, hypothesis) == edit_distance(reference, hypothesis)

@@ -1,4 +1,3 @@
-import importlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -7,8 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from optuna_asr.flow import Store, digest, eviction, report, stage, workdir
-from optuna_asr.flow.key import _read, code_digest
+from optuna_asr.flow import Store, eviction, report, stage, workdir
 
 calls = []
 
@@ -39,32 +37,6 @@ def test_a_stored_job_replays_its_times_and_curves(store):
         store.run(add(add(1), add(1)), events.append)
     assert [event.kind for event in first] == ["start", "step", "done"] * 2
     assert [vars(event) | {"cached": True} for event in first] == [vars(e) for e in second]
-
-
-@pytest.mark.parametrize(
-    ("a", "b"), [(1, 1.0), (1, "1"), (1, True), ([1, 2], [2, 1]), (add(1), add(2))]
-)
-def test_different_arguments_have_different_keys(a, b):
-    assert digest(a) != digest(b)
-
-
-def test_an_argument_with_no_canonical_form_is_refused():
-    with pytest.raises(TypeError, match="ndarray"):
-        add(np.zeros(3))
-
-
-def test_editing_a_stage_or_what_it_imports_changes_its_key(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    source = "from optuna_asr.flow import stage\n@stage\ndef job():\n    import helper\n"
-    (tmp_path / "edited.py").write_text(source)
-    module, keys = importlib.import_module("edited"), []
-    for name, text in (("helper", "import deep"), ("deep", "A = 1"), ("deep", "A = 2"), ("x", "")):
-        (tmp_path / f"{name}.py").write_text(text)
-        code_digest.cache_clear()
-        _read.cache_clear()
-        keys.append(module.job().key)
-    assert len(set(keys[:3])) == 3
-    assert keys[3] == keys[2]
 
 
 @stage
@@ -128,18 +100,6 @@ def test_results_come_back_whole_from_a_moved_cache(store, tmp_path):
     assert (whole.values.tolist(), part.values.tolist()) == ([1, 2, 3], [2, 3])
     assert (whole.file.read_text(), part.file, empty.values.shape) == ("kept", None, (0, 2))
     assert not whole.values.flags.writeable
-
-
-def test_an_installed_packages_key_leaves_out_the_libraries_beside_it(tmp_path):
-    def key(name, library, helper):
-        package = tmp_path / name / "site-packages/package"
-        package.mkdir(parents=True)
-        (package / "__init__.py").write_text("import library\nimport package.helper\n")
-        (package / "helper.py").write_text(helper)
-        (package.parent / "library.py").write_text(library)
-        return code_digest(package / "__init__.py")
-
-    assert key("a", "x = 1", "y = 1") == key("b", "x = 2", "y = 1") != key("c", "x = 1", "y = 2")
 
 
 def test_eviction_takes_the_oldest_and_never_what_is_pinned_used_or_needed_by_the_rest(store):

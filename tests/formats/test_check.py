@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import rewrite
 import soundfile
+from corpora import filterbanks
 
 from optuna_asr.errors import InputError
-from optuna_asr.recipes.stages import data
 from optuna_asr.recipes.systems import System
 
 
@@ -119,14 +119,16 @@ def test_check_names_every_fault_by_file_and_line(cli, parts):
 
 def test_a_copy_of_test_audio_never_reaches_training(beep, store, opened):
     shutil.copy(beep / "wav/test/s6/u0-s6.wav", beep / "wav/train/s0/u0-s0.wav")
-    assert "train/s0/u0-s0" not in store.run(data.filterbanks(opened(beep).train)).ids
+    trained = [cut.id for cut in opened(beep).train.cuts()]
+    assert "train/s0/u1-s0" in trained
+    assert "train/s0/u0-s0" not in trained
 
 
 def test_audio_that_changes_after_opening_is_never_cached_under_the_old_key(beep, store, opened):
     corpus = opened(beep)
     shutil.copy(beep / "wav/test/s6/u0-s6.wav", beep / "wav/test/s6/u1-s6.wav")
     with pytest.raises(InputError, match=r"u1-s6\.wav has changed"):
-        store.run(data.filterbanks(corpus.test))
+        store.run(filterbanks(corpus.test))
 
 
 @pytest.mark.parametrize(

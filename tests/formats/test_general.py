@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import rewrite
 import soundfile
+from corpora import filterbanks
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from lhotse import CutSet
 
 from optuna_asr.asr.data.layouts import read_layout
 from optuna_asr.errors import InputError
-from optuna_asr.recipes.stages import data
 from optuna_asr.recipes.systems import System
 
 
@@ -21,24 +21,24 @@ def test_every_format_gives_the_same_features_and_text(form, beep, parts, tmp_pa
     plain, other = opened(beep), opened(rewrite.FORMATS[form](parts, tmp_path / "other"))
     assert "Warning" not in other.summary
     for name in ("train", "dev", "test"):
-        a, b = (store.run(data.filterbanks(getattr(corpus, name))) for corpus in (plain, other))
+        a, b = (store.run(filterbanks(getattr(corpus, name))) for corpus in (plain, other))
         # Every beep is as long as any other, so the order is left to the names.
         rows = [
-            sorted((x.texts[i], x.speakers[i], x[i].tobytes()) for i in range(len(x)))
+            sorted((x.texts[i], x.spans[i].speaker, x[i].tobytes()) for i in range(len(x)))
             for x in (a, b)
         ]
         assert rows[0] == rows[1]
 
 
 def test_shorten_and_mixed_rates_and_channels(beep, parts, store, opened):
-    before = store.run(data.filterbanks(opened(beep).dev)).frames
+    before = store.run(filterbanks(opened(beep).dev)).frames
     for u in parts["dev"]:
         audio = rewrite.samples(u)
         (beep / u.audio).unlink()
         rewrite.write_shorten((beep / u.audio).with_suffix(".sph"), *audio)
-    np.testing.assert_array_equal(store.run(data.filterbanks(opened(beep).dev)).frames, before)
+    np.testing.assert_array_equal(store.run(filterbanks(opened(beep).dev)).frames, before)
     for u, rate in zip(parts["test"], [8000] * 4 + [16000, 22050, 44100, 48000], strict=True):
-        audio = CutSet.from_file(opened(beep).test.manifest).filter(lambda c, u=u: c.id == u.id)
+        audio = opened(beep).test.cuts().filter(lambda c, u=u: c.id == u.id)
         mono = next(iter(audio)).resample(rate).load_audio()[0]
         soundfile.write(u.audio, np.column_stack([mono, 0 * mono]), rate)
     assert store.run(System.monophones(opened(beep)).plan().test).errors == 0
@@ -94,7 +94,7 @@ def test_audio_and_text_alone_suffice_in_any_script(speaker, parts, tmp_path, st
         assert note in corpus.summary
     assert "中 Z H O N G" in corpus.lexicon.path.read_text()
     score = store.run(System.monophones(corpus).plan().test)
-    assert (score.errors, score.words) == (0, 15)
+    assert (score.errors, score.words) == (0, 3 * len(corpus.test.cuts())) != (0, 0)
 
 
 def test_dev_and_test_never_reach_the_lexicon_or_the_lm(parts, tmp_path, opened):

@@ -7,9 +7,9 @@ from corpora import ARPA
 from hypothesis import given
 from hypothesis import strategies as st
 
-from optuna_asr.asr.data.text import by_character, unpunctuated, words_of
-from optuna_asr.asr.graph.lexicon import spelling_lexicon
-from optuna_asr.asr.graph.ngram import kneser_ney
+from optuna_asr.asr.data.text import by_character, normalise, unpunctuated
+from optuna_asr.asr.language.lexicon import spelling_lexicon
+from optuna_asr.asr.language.ngram import kneser_ney
 
 
 @pytest.mark.parametrize(
@@ -23,12 +23,12 @@ from optuna_asr.asr.graph.ngram import kneser_ney
     ],
 )
 def test_one_rule_for_case_punctuation_and_unicode(text, words):
-    assert unpunctuated(words_of(text)) == tuple(words.split())
+    assert unpunctuated(normalise(text).split()) == tuple(words.split())
 
 
 @given(st.text(st.sampled_from("aé'‘’\".,-—#0<>[]% \u0301\u200b中")))
 def test_any_text_gives_words_without_spaces_or_edges(text):
-    words = unpunctuated(words_of(text))
+    words = unpunctuated(normalise(text).split())
     assert all(word.split() == [word] and word[0] not in '".,-—' for word in words)
     assert "".join(by_character(words)) == "".join(words)
 

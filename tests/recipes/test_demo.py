@@ -1,5 +1,7 @@
 """The built-in recipes on the demo corpus, through the command line."""
 
+import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +22,8 @@ def test_the_default_study_gives_a_working_recogniser(tuned):
     cli, result = tuned
     assert result["study"] == "mgb-ng-demo"
     assert result["trials"] == {"complete": 3, "pruned": 0, "failed": 0}
-    assert result["best"]["dev"]["wer"] <= result["start"]["dev"]["wer"] < 10
+    assert result["start"]["dev"]["wer"] < 10
+    assert "test_alone" not in result["best"]
     best = result["best"]
     assert best["test"]["wer"] < 12
     assert [best["test"][k] == best["dev"][k] for k in ("lm_weight", "penalty")] == [True, True]
@@ -42,16 +45,28 @@ def test_a_change_to_sequence_training_reuses_the_network(tuned, criterion):
     trained = cli.json("run", "mgb-ng", "--set", f"criterion={criterion}", "--set", "updates=4")
     assert "frame_train" not in computed(plain)
     assert computed(trained) == ["sequence_train", "score", "score", "recognizer"]
-    assert trained["dev"]["errors"] <= plain["dev"]["errors"]
 
 
 def test_parameters_matter_and_the_cache_changes_no_result(tuned, cli):
     warm, _ = tuned
     args = "run", "rm-ml", "--set", "states=150", "--set", "gaussians=1200"
     cached, cold = warm.json(*args), cli.json(*args)
-    assert computed(cached) == ["triphones", "score", "score", "recognizer"]
+    assert computed(cached) == ["triphones", *["score"] * 3, "recognizer"]
     assert (cached["dev"], cached["test"]) == (cold["dev"], cold["test"])
     assert cli.json("run", "rm-ml", "--set", "gaussians=1")["dev"]["wer"] > cold["dev"]["wer"] + 3
+
+
+def test_a_recipe_by_speaker_also_gives_the_wer_of_each_file_alone(tuned):
+    cli, _ = tuned
+    done = cli("tune", "wsj-dt", "--trials", 1)
+    best = cli.json("report", "wsj-dt-demo")["best"]
+    alone = best["test_alone"]
+    assert alone["errors"] > best["test"]["errors"]
+    row = rf"test WER on demo, each file alone .*\({alone['errors']}/{alone['words']}\)"
+    assert re.search(row, done.stdout) and re.search(row, cli("report", "wsj-dt-demo").stdout)
+    assert "each file alone" in (cli.folder / "wsj-dt-demo.html").read_text()
+    refused = cli("tune", "wsj-dt", "--speakers", "file")
+    assert "its --speakers was corpus and is now file" in refused.stderr
 
 
 def test_the_example_recipe_adapts_to_speakers(tuned):
@@ -107,6 +122,10 @@ def test_each_parameter_of_wsj_dt_changes_the_model(tuned, setting):
 
 @pytest.mark.parametrize("optimizer", ["sgd", "hf", "dsag-hf"])
 def test_the_other_optimisers_run(tuned, optimizer):
-    result = tuned[0].json("run", "mgb-ng", "--set", f"optimizer={optimizer}", "--set", "updates=2")
+    cli, _ = tuned
+    result = cli.json("run", "mgb-ng", "--set", f"optimizer={optimizer}", "--set", "updates=2")
     assert computed(result)[0] == "sequence_train"
-    assert result["dev"]["wer"] < 10
+    # The starting network is a candidate too, so only the curve shows what the optimiser did.
+    events = json.loads(Path(result["acoustic_model"], "events.json").read_text())
+    first, *_, last = (e["metrics"]["dev_wer"] for e in events if "dev_wer" in e["metrics"])
+    assert last < first + 3

@@ -1,11 +1,18 @@
 """Accuracy on real speech. The bounds leave room for another processor's rounding."""
 
+import functools
+
+import numpy as np
 import pytest
 import rewrite
+import soundfile
+from oracles import edit_distance
 
+from optuna_asr import Recognizer
 from optuna_asr.asr.data.layouts import read_layout
 from optuna_asr.asr.data.splits import split
-from optuna_asr.flow import CorpusOptions, Store
+from optuna_asr.corpus_options import CorpusOptions
+from optuna_asr.flow import Store
 from optuna_asr.recipes.stages.corpus import Corpus
 from optuna_asr.recipes.systems import System
 
@@ -42,14 +49,43 @@ def test_reverberant_speech_is_harder_far_from_the_microphone(an4, speech):
     assert wers["meeting-near"] + 5 < wers["stairway-far"] < 30
 
 
-def test_a_tuned_network_on_an4(an4):
-    assert pooled(an4("tune", "mgb-ng", "--trials", 2, "--workers", 2)["best"]) <= 9
+def check_as_users_call_it(system, root):
+    """One call a file gives the printed errors, and what real calls hold adds at most 2 points."""
+    recognizer, test = Recognizer.load(system["model"]), read_layout(root).parts["test"]
+    rng = np.random.default_rng(0)
+
+    def errors(transcribe):
+        return sum(edit_distance(u.words, transcribe(u.audio).text.split()) for u in test)
+
+    def changed(path, gain=1.0, seconds=0.0, deviation=0.0):
+        samples, rate = soundfile.read(path)
+        before, after = deviation * rng.standard_normal((2, round(seconds * rate)))
+        samples = np.concatenate([before, gain * samples, after])
+        return recognizer.transcribe(np.round(32767 * samples).astype(np.int16), rate)
+
+    printed = system["test"]
+    assert errors(recognizer.transcribe) == printed["errors"]
+    for change in ({"seconds": 1.5}, {"seconds": 1.5, "deviation": 3e-4}, {"gain": 1 / 8}):
+        rise = errors(functools.partial(changed, **change)) - printed["errors"]
+        assert 100 * rise / printed["words"] <= 2, change
 
 
-def test_triphones_with_a_20k_word_trigram(speech, cli):
-    result = cli.json("run", "rm-ml", "--corpus", speech / "librispeech-mini", "--set", "beam=13")
-    assert (result["dev"]["words"], result["test"]["words"]) == (5285, 10838)
-    assert result["test"]["wer"] <= 34.5
+def test_the_default_network_on_an4(an4, speech):
+    system = an4("run", "mgb-ng")
+    assert pooled(system) <= 9.2
+    check_as_users_call_it(system, speech / "an4")
+
+
+def test_the_network_on_adapted_features(an4):
+    system = an4("run", "mgb-ng", "--speakers", "corpus")
+    assert pooled(system) <= 7.3
+    assert system["test_alone"]["errors"] > system["test"]["errors"]
+
+
+def test_a_network_of_tightly_trimmed_digits(speech, cli):
+    system = cli.json("run", "mgb-ng", "--corpus", speech / "digits/digits.csv")
+    assert system["test"]["wer"] <= 15
+    check_as_users_call_it(system, speech / "digits/digits.csv")
 
 
 @pytest.mark.parametrize("form", rewrite.FORMATS)

@@ -1,1 +1,1 @@
-"""Corpora, as Lhotse manifests, and their features."""
+"""Corpora: reading, checking and splitting them, and their Lhotse cuts."""

@@ -1,61 +1,88 @@
-"""Putting a manifest's cuts into rooms. Lhotse convolves them when their audio is read."""
+"""Putting cuts into rooms. Lhotse convolves them when their audio is read."""
 
 import functools
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-from lhotse import CutSet, MonoCut
-from lhotse.utils import fastcopy
 
-from optuna_asr.asr.data.audio import open_audio
-from optuna_asr.asr.data.features import RATE
-from optuna_asr.asr.data.manifests import recording
+from optuna_asr.asr.data.audio import RATE, open_audio
+from optuna_asr.asr.data.cuts import recording
 from optuna_asr.asr.data.rooms import Rooms
+from optuna_asr.asr.data.transforms import at_rate
 
-_SESSION = 120  # seconds of a speaker at one position: enough to adapt to both
+if TYPE_CHECKING:
+    from lhotse import CutSet, MonoCut, Recording
 
-# Given a cut, yields the name of each place where it is heard, and that place's response.
-Placement = Callable[[MonoCut], Iterable[tuple[str, Path]]]
-
-
-def for_training(source: Path, rooms: Rooms, target: Path) -> None:
-    """Write each cut once. Each session of a speaker goes to the next room, anywhere in it."""
-    rng, responses = np.random.default_rng(0), list(rooms.training.values())
-    spoken: Counter[str] = Counter()
-    sessions: dict[tuple[str, int], Path] = {}
-
-    def place(cut: MonoCut) -> Iterable[tuple[str, Path]]:
-        speaker = cut.supervisions[0].speaker
-        session = speaker, int(spoken[speaker] // _SESSION)
-        spoken[speaker] += cut.duration
-        if session not in sessions:
-            room = responses[len(sessions) % len(responses)]
-            sessions[session] = room[rng.integers(len(room))]
-        yield f"session{session[1]}", sessions[session]
-
-    _write(source, place, target)
+_SESSION_SECONDS = 120  # of a speaker at one position: enough to adapt to both
 
 
-def for_evaluation(source: Path, rooms: Rooms, target: Path) -> None:
-    """Write each cut in every held-out condition, so that they differ in nothing else."""
-    _write(source, lambda cut: rooms.conditions.items(), target)
+@dataclass(frozen=True)
+class TrainingRooms:
+    """Puts each cut in one room. Each session of a speaker goes to the next, anywhere in it."""
+
+    rooms: Rooms
+
+    def __call__(self, cuts: "CutSet") -> "CutSet":
+        from lhotse import CutSet
+
+        rng = np.random.default_rng(0)
+        rooms = list(self.rooms.training.values())
+        seconds_of: dict[str, float] = defaultdict(float)
+        response_of: dict[tuple[str, int], Path] = {}
+        reverberant = []
+        for cut in cuts:
+            speaker = cut.supervisions[0].speaker
+            session = int(seconds_of[speaker] // _SESSION_SECONDS)
+            seconds_of[speaker] += cut.duration
+            if (speaker, session) not in response_of:
+                room = rooms[len(response_of) % len(rooms)]
+                response_of[speaker, session] = room[rng.integers(len(room))]
+            reverberant.append(_in_room(cut, f"session{session}", response_of[speaker, session]))
+        return CutSet.from_cuts(reverberant)
 
 
-def _write(source: Path, place: Placement, target: Path) -> None:
-    response = functools.cache(lambda path: recording(open_audio(str(path), "file", path)))
-    with CutSet.open_writer(target) as writer:
-        for cut in CutSet.from_jsonl_lazy(source):
-            dry = cut if cut.sampling_rate == RATE else cut.resample(RATE)
-            (said,) = dry.supervisions
-            for name, path in place(cut):
-                # A speaker in another place is another speaker to normalise and adapt to.
-                tag = "@" + "_".join(name.split())
-                wet = fastcopy(
-                    dry.reverb_rir(response(path), affix_id=False),
-                    id=cut.id + tag,
-                    supervisions=[fastcopy(said, id=said.id + tag, speaker=said.speaker + tag)],
-                    custom={"condition": name},
-                )
-                writer.write(wet)
+@dataclass(frozen=True)
+class HeldOutRooms:
+    """Puts each cut in every held-out condition, so that those differ in nothing else."""
+
+    rooms: Rooms
+
+    def __call__(self, cuts: "CutSet") -> "CutSet":
+        from lhotse import CutSet
+
+        return CutSet.from_cuts(
+            _in_room(cut, condition, response)
+            for cut in cuts
+            for condition, response in self.rooms.conditions.items()
+        )
+
+
+def _in_room(cut: "MonoCut", condition: str, response: Path) -> "MonoCut":
+    """Return the cut as the utterance ``ID@CONDITION``.
+
+    A speaker in another place is another speaker to normalise and to adapt to.
+    """
+    suffix = "@" + "_".join(condition.split())
+    reverberant = at_rate(cut, RATE).reverb_rir(_response(response), affix_id=False)
+    (supervision,) = reverberant.supervisions
+    utterance = supervision.id + suffix
+    supervision = replace(
+        supervision,
+        id=utterance,
+        speaker=supervision.speaker + suffix,
+        custom=supervision.custom | {"utterance": utterance, "condition": condition},
+    )
+    return replace(reverberant, id=utterance, supervisions=[supervision])
+
+
+@functools.cache
+def _response(path: Path) -> "Recording":
+    return recording(open_audio(str(path), "file", rendered=path))
+
+
+def dry_utterance(utterance: str) -> str:
+    """Return the id that an utterance had before it was put in a room."""
+    return utterance.rpartition("@")[0]

@@ -1,4 +1,4 @@
-"""Rows of delimited text as spreadsheets save it, and of JSON Lines."""
+"""Reading rows from CSV, TSV and JSON Lines files."""
 
 import csv
 import itertools
@@ -6,82 +6,117 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from optuna_asr.asr.data.text import read_lines
+from optuna_asr.asr.data.text import NumberedLines, read_lines
 from optuna_asr.errors import InputError
 
-_TITLE_LINES = 100  # that may stand above a header
+_HEADER_SEARCH_LINES = 100  # a spreadsheet may have a title and notes above its header
+_DELIMITERS = ("\t", ",", ";", "|")
+_CSV_DELIMITERS = (",", ";")
+_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*+)"')
 
-Rows = Iterator[tuple[int, dict[str, Any]]]
+Rows = Iterator[tuple[int, dict[str, Any]]]  # each row's line number, and its values by name
+_NumberedCells = Iterator[tuple[int, list[str]]]
 
 
 class NoHeaderError(InputError):
-    pass
+    """A file has no header line with the required columns."""
+
+
+class _Header(NamedTuple):
+    names: list[str]
+    delimiter: str
 
 
 def column_name(cell: str) -> str:
+    """Normalise a header's cell: ``"Speaker ID"`` becomes ``"speaker_id"``."""
     return re.sub(r"[\W_]+", "_", cell.lower()).strip("_")
 
 
 def rows(path: Path, is_header: Callable[[list[str]], bool], columns: str) -> Rows:
-    """Yield the line number and the cells of each row that is below the header and not empty.
+    """Yield the line number and the cells, by column name, of each row below the header.
 
-    The header is the first line that ``is_header``, with tabs, commas, semicolons or bars in it.
+    Empty rows and repeats of the header are skipped.
+
+    Args:
+        path: A table delimited by tabs, commas, semicolons or bars.
+        is_header: Given a line's cells as column names, says whether that line is the header.
+        columns: The required columns in words, such as "file and room", for the error message.
     """
     lines = read_lines(path, strip=False)
-    for (_, line), delimiter in (
-        (x, d) for x in itertools.islice(lines, _TITLE_LINES) for d in "\t,;|"
-    ):
-        if is_header(header := [column_name(cell) for cell in line.split(delimiter)]):
-            break
-    else:
+    header = _find_header(lines, is_header)
+    if header is None:
         raise NoHeaderError(f"{path} has no header with the columns {columns}.")
-    if twice := {name for name in header if name and header.count(name) > 1}:
-        raise InputError(f"{path} has two columns named {min(twice)}.")
-    for number, cells in (_quoted if delimiter in ",;" else _plain)(path, lines, delimiter):
-        if "".join(cells[len(header) :]).strip():
+    names, delimiter = header
+    duplicates = {name for name in names if name and names.count(name) > 1}
+    if duplicates:
+        raise InputError(f"{path} has two columns named {min(duplicates)}.")
+
+    if delimiter in _CSV_DELIMITERS:
+        body = _split_as_csv(path, lines, delimiter)
+    else:
+        body = _split_at_every_delimiter(lines, delimiter)
+    for number, cells in body:
+        if not _all_blank(cells[len(names) :]):
             raise InputError(
-                f"{path}:{number}: {len(cells)} cells under a header of {len(header)}. "
+                f"{path}:{number}: {len(cells)} cells under a header of {len(names)}. "
                 f"Put quotes around text that holds {delimiter!r}."
             )
-        if "".join(cells).strip() and list(map(column_name, cells)) != header:
-            yield number, dict(zip(header, map(str.strip, cells), strict=False))
+        repeats_header = list(map(column_name, cells)) == names
+        if not repeats_header and not _all_blank(cells):
+            yield number, dict(zip(names, map(str.strip, cells), strict=False))
 
 
-def _quoted(
-    path: Path, lines: Iterator[tuple[int, str]], delimiter: str
-) -> Iterator[tuple[int, list[str]]]:
-    numbers: list[int] = []
+def _find_header(lines: NumberedLines, is_header: Callable[[list[str]], bool]) -> _Header | None:
+    """Consume ``lines`` up to and including the header, trying each delimiter on each line."""
+    for _, line in itertools.islice(lines, _HEADER_SEARCH_LINES):
+        for delimiter in _DELIMITERS:
+            names = [column_name(cell) for cell in line.split(delimiter)]
+            if is_header(names):
+                return _Header(names, delimiter)
+    return None
+
+
+def _all_blank(cells: list[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def _split_as_csv(path: Path, lines: NumberedLines, delimiter: str) -> _NumberedCells:
+    """Split rows by CSV's rules. A row that spans several lines is numbered by its first."""
+    row_line_numbers: list[int] = []
 
     def texts() -> Iterator[str]:
         for number, text in lines:
-            numbers.append(number)
+            row_line_numbers.append(number)
             yield text.rstrip() + "\n"
 
     try:
         for cells in csv.reader(texts(), delimiter=delimiter, strict=True, skipinitialspace=True):
-            yield numbers[0], cells
-            numbers.clear()
+            yield row_line_numbers[0], cells
+            row_line_numbers.clear()
     except csv.Error as error:
-        raise InputError(f"{path}:{numbers[0]}: {error}. Check this row's quotes.") from None
+        where = f"{path}:{row_line_numbers[0]}"
+        raise InputError(f"{where}: {error}. Check this row's quotes.") from None
 
 
-def _plain(
-    path: Path, lines: Iterator[tuple[int, str]], delimiter: str
-) -> Iterator[tuple[int, list[str]]]:
-    """Common Voice leaves quotes unescaped, so here an open quote never swallows a delimiter."""
+def _split_at_every_delimiter(lines: NumberedLines, delimiter: str) -> _NumberedCells:
+    """Split each line at every delimiter, even between quotes.
+
+    Common Voice leaves quotes unescaped, so CSV's rules would join its cells and rows.
+    """
     for number, line in lines:
-        cells = [cell.strip() for cell in line.split(delimiter)]
-        whole = [re.fullmatch(r'"((?:[^"]|"")*+)"', cell) for cell in cells]
-        yield (
-            number,
-            [m[1].replace('""', '"') if m else c for m, c in zip(whole, cells, strict=True)],
-        )
+        yield number, [_unquote(cell.strip()) for cell in line.split(delimiter)]
+
+
+def _unquote(cell: str) -> str:
+    """Remove CSV quoting if it encloses the whole cell."""
+    match = _QUOTED_CELL.fullmatch(cell)
+    return match[1].replace('""', '"') if match else cell
 
 
 def records(path: Path) -> Rows:
-    """Yield the line number and the object of each line of JSON."""
+    """Yield the line number and the object of each line of a JSON Lines file."""
     for number, line in read_lines(path):
         try:
             record = json.loads(line)

@@ -1,74 +1,113 @@
 """Speaker adaptation by one affine transform of the features for each speaker (fMLLR)."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from optuna_asr.asr.data.features import Features
+from optuna_asr.asr.frontend.features import Features
 from optuna_asr.asr.gmm.mixtures import Mixtures
-from optuna_asr.asr.gmm.model import Alignment, GmmHmm
+from optuna_asr.asr.gmm.model import GmmHmm, align_to_hypotheses
 from optuna_asr.asr.gmm.transform import best_transforms, weighted_scatters
+from optuna_asr.asr.language.phone_graph import PhoneGraph
 
 MIN_FRAMES = 500  # of speech; a speaker with fewer is left as is
-ROUNDS = 3  # for a new speaker
-_MAX_FRAMES = 20_000
-_TOGETHER = 64  # speakers solved in one batch
+_MAX_FRAMES = 20_000  # of a speaker with more, an even sample is used
+_NEW_SPEAKER_ROUNDS = 3
+_SPEAKERS_A_BATCH = 64
 
-Transforms = dict[str, np.ndarray]  # by speaker
+Transforms = dict[str, np.ndarray]  # [A, b] of x ↦ Ax + b, by speaker
+
+
+@dataclass(frozen=True)
+class Fmllr:
+    """The front end's step that adapts to new speakers, in two passes of recognition.
+
+    Attributes:
+        unadapted: A model of the features as they come, for the first pass.
+        adapted: The model that the features are made to fit. It also makes the second pass.
+        graph: The decoding graph of both passes.
+    """
+
+    unadapted: GmmHmm
+    adapted: GmmHmm
+    graph: PhoneGraph
+
+    def apply(self, features: Features, folder: Path) -> Features:
+        latest = features
+        for model in (self.unadapted, self.adapted):
+            alignment = align_to_hypotheses(model, latest, self.graph)
+            pdfs = alignment.speech_pdfs(self.adapted.tree)
+            transforms = estimate(features, self.adapted.mixtures, pdfs, {}, _NEW_SPEAKER_ROUNDS)
+            latest = transformed(features, transforms, folder)
+        return latest
+
+
+class _Sample(NamedTuple):
+    """Some frames of one speaker, with their pdfs."""
+
+    frames: np.ndarray
+    pdfs: np.ndarray
 
 
 def estimate(
     features: Features, mixtures: Mixtures, pdfs: np.ndarray, start: Transforms, rounds: int
 ) -> Transforms:
-    """Fit each speaker's frames to ``mixtures``, given each frame's pdf or -1."""
-    speakers, transforms = features.by_speaker(), dict(start)
-    identity = np.eye(features.frames.shape[1], features.frames.shape[1] + 1)
-    for first in range(0, len(speakers), _TOGETHER):
+    """Fit each speaker's frames to ``mixtures``.
+
+    Args:
+        features: The frames, untransformed.
+        mixtures: The model to fit.
+        pdfs: Each frame's pdf, or -1 for a frame to pass over.
+        start: The transforms to begin from. Other speakers begin from the identity.
+        rounds: How often to choose each frame's Gaussian and solve for the transform.
+    """
+    speakers = features.by_speaker()
+    transforms = dict(start)
+    identity = np.eye(features.dimension, features.dimension + 1)
+    for first in range(0, len(speakers), _SPEAKERS_A_BATCH):
         samples = {}
-        for utterances in speakers[first : first + _TOGETHER]:
-            rows = np.r_[tuple(features.rows(i) for i in utterances)]
+        for spans in speakers[first : first + _SPEAKERS_A_BATCH]:
+            rows = np.r_[tuple(features.rows(i) for i in spans)]
             rows = rows[pdfs[rows] >= 0]
             if len(rows) >= MIN_FRAMES:
                 rows = rows[:: len(rows) // _MAX_FRAMES + 1]
-                samples[features.speakers[utterances[0]]] = features.frames[rows], pdfs[rows]
+                speaker = features.spans[spans[0]].speaker
+                samples[speaker] = _Sample(features.frames[rows], pdfs[rows])
         if samples:
-            found = np.array([start.get(speaker, identity) for speaker in samples])
+            batch = np.array([start.get(speaker, identity) for speaker in samples])
             for _ in range(rounds):
-                found = _improve(found, mixtures, list(samples.values()))
-            transforms.update(zip(samples, found, strict=True))
+                batch = _improve(batch, mixtures, list(samples.values()))
+            transforms.update(zip(samples, batch, strict=True))
     return transforms
 
 
-def adapted(features: Features, model: GmmHmm, alignment: Alignment, folder: Path) -> Features:
-    """Transform the frames of new speakers to fit ``model``."""
-    transforms = estimate(features, model.mixtures, alignment.speech_pdfs(model.tree), {}, ROUNDS)
-    return transformed(features, transforms, folder)
-
-
 def transformed(features: Features, transforms: Transforms, folder: Path) -> Features:
-    def utterance(i: int) -> np.ndarray:
-        w = transforms.get(features.speakers[i])
-        return features[i] if w is None else _apply(w, features[i])
+    """Apply each speaker's transform. A speaker that has none keeps its frames."""
 
-    return features.mapped(folder, features.frames.shape[1], utterance)
+    def transform_span(i: int) -> np.ndarray:
+        transform = transforms.get(features.spans[i].speaker)
+        return features[i] if transform is None else _apply(transform, features[i])
 
-
-def _apply(w: np.ndarray, x: np.ndarray) -> np.ndarray:
-    w = w.astype(np.float32)
-    return x @ w[:, :-1].T + w[:, -1]
+    return features.mapped(folder, transform_span)
 
 
-def _improve(
-    transforms: np.ndarray, mixtures: Mixtures, samples: list[tuple[np.ndarray, np.ndarray]]
-) -> np.ndarray:
+def _apply(transform: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    transform = transform.astype(np.float32)
+    return frames @ transform[:, :-1].T + transform[:, -1]
+
+
+def _improve(transforms: np.ndarray, mixtures: Mixtures, samples: list[_Sample]) -> np.ndarray:
     """Give each frame its best Gaussian, then fit the transforms to those."""
     precisions = (1 / mixtures.variances).astype(np.float32)
     scaled_means = (mixtures.means / mixtures.variances).astype(np.float32)
-    scatters, linear = [], []
-    for w, (x, pdfs) in zip(transforms, samples, strict=True):
-        best = mixtures.likeliest(_apply(w, x), pdfs)
-        extended = np.pad(x, ((0, 0), (0, 1)), constant_values=1)
-        scatters.append(weighted_scatters(extended, precisions[best]))
-        linear.append(scaled_means[best].T @ extended)
-    counts = np.array([len(x) for x, _ in samples])
-    return best_transforms(transforms, np.array(scatters), np.array(linear), counts)
+    scatters = []
+    linear_terms = []
+    for transform, sample in zip(transforms, samples, strict=True):
+        gaussians = mixtures.likeliest(_apply(transform, sample.frames), sample.pdfs)
+        extended = np.pad(sample.frames, ((0, 0), (0, 1)), constant_values=1)
+        scatters.append(weighted_scatters(extended, precisions[gaussians]))
+        linear_terms.append(scaled_means[gaussians].T @ extended)
+    counts = np.array([len(sample.frames) for sample in samples])
+    return best_transforms(transforms, np.array(scatters), np.array(linear_terms), counts)

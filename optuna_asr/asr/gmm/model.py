@@ -1,4 +1,4 @@
-"""A GMM-HMM, and forced alignment with it."""
+"""A GMM-HMM, and alignment with it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,102 +6,77 @@ from typing import ClassVar
 
 import numpy as np
 
-from optuna_asr.asr.data.features import Features
-from optuna_asr.asr.decode import search_with
+from optuna_asr.asr.decoder.decode import Scorer, search_with
+from optuna_asr.asr.decoder.emissions import Emissions
+from optuna_asr.asr.decoder.lattice import Lattice
+from optuna_asr.asr.frontend.features import Features
 from optuna_asr.asr.gmm.mixtures import Mixtures
-from optuna_asr.asr.gmm.tree import Tree
-from optuna_asr.asr.graph.lexicon import NOISE, SILENCE
-from optuna_asr.asr.graph.phone_graph import PhoneGraph
-from optuna_asr.asr.graph.transcripts import TranscriptGraphs
-from optuna_asr.asr.lattice.emissions import Emissions
-from optuna_asr.asr.lattice.lattice import Lattice
-from optuna_asr.asr.lattice.topology import THREE_STATES, Topology
+from optuna_asr.asr.hmm.alignment import Alignment
+from optuna_asr.asr.hmm.topology import THREE_STATES, Topology
+from optuna_asr.asr.hmm.tree import Tree
+from optuna_asr.asr.language.phone_graph import PhoneGraph
+from optuna_asr.asr.language.transcripts import TranscriptGraphs
 
-_BEAMS = (12.0, 48.0, 200.0)  # each tried if the last reached no final state
-_BLIND_BEAM, _BLIND_ACTIVE = 12.0, 2000
+_ALIGNMENT_BEAMS = (12.0, 48.0, 200.0)  # each is tried if the last reached no final state
+_FIRST_PASS_BEAM = 12.0
+_FIRST_PASS_ACTIVE = 2000
 
 
 @dataclass(frozen=True)
 class GmmHmm:
+    """An acoustic model with a Gaussian mixture for each leaf of its tree."""
+
     tree: Tree
     mixtures: Mixtures
     topology: ClassVar[Topology] = THREE_STATES
+    stride: ClassVar[int] = 1
     acoustic_scale: ClassVar[float] = 1 / 12
 
-    def emissions(self, features: Features, device: str) -> Iterator[tuple[int, Emissions]]:
-        return ((i, self.mixtures.emissions(features[i])) for i in range(len(features)))
-
-
-@dataclass(frozen=True)
-class Alignment:
-    """For each frame of a split, ``label * states + state``: its phone in context and HMM state.
-
-    Labels index ``contexts``. Utterances that were not aligned have -1 throughout.
-    """
-
-    frames: np.ndarray
-    contexts: np.ndarray
-    states: int
-
-    def pdfs(self, tree: Tree) -> np.ndarray:
-        return np.append(tree.pdfs(self.contexts), np.int32(-1))[self.frames]
-
-    def speech_pdfs(self, tree: Tree) -> np.ndarray:
-        """Return :meth:`pdfs` with -1 for silence and noise, which say little of the speaker."""
-        pdfs = tree.pdfs(self.contexts)
-        pdfs[np.isin(tree.pdf_phones[pdfs], (SILENCE, NOISE))] = -1
-        return np.append(pdfs, np.int32(-1))[self.frames]
-
-    def aligned(self, features: Features) -> np.ndarray:
-        """Return the indices of the utterances that have an alignment."""
-        spoken = np.flatnonzero(features.lengths)
-        return spoken[self.frames[features.offsets[spoken]] >= 0]
+    def scorer(self, device: str) -> Scorer:
+        return self.mixtures.emissions
 
 
 def transcript_lattices(
-    model: GmmHmm,
-    features: Features,
-    graphs: TranscriptGraphs,
-    subset: np.ndarray | None = None,
-    lattice_beam: float = 0.0,
+    model: GmmHmm, features: Features, graphs: TranscriptGraphs, lattice_beam: float = 0.0
 ) -> Iterator[tuple[int, Emissions, Lattice]]:
-    """Search the transcript of each utterance in ``subset`` (default: all)."""
+    """Search the transcript of each span. Yield its index, its scores and its lattice."""
     search = search_with(model, graphs.contexts)
-    for i in range(len(features)) if subset is None else subset:
-        graph, emissions = graphs[i], model.mixtures.emissions(features[i])
-        for beam in _BEAMS:
+    for i in range(len(features)):
+        graph = graphs[i]
+        emissions = model.mixtures.emissions(features[i])
+        for beam in _ALIGNMENT_BEAMS:
             lattice = search(graph, emissions, beam, lattice_beam)
             if lattice.complete:
                 break
         yield i, emissions, lattice
 
 
-def align(
-    model: GmmHmm, features: Features, graphs: TranscriptGraphs, subset: np.ndarray | None = None
-) -> Alignment:
-    """Find the best path through the transcript of each utterance in ``subset`` (default: all)."""
+def align(model: GmmHmm, features: Features, graphs: TranscriptGraphs) -> Alignment:
+    """Find the best path through the transcript of each span."""
     frames = np.full(len(features.frames), -1, np.int32)
-    for i, _, lattice in transcript_lattices(model, features, graphs, subset):
+    for i, _, lattice in transcript_lattices(model, features, graphs):
         if lattice.complete:
-            _mark(frames[features.rows(i)], lattice)
+            _write_best_path(lattice, frames[features.rows(i)])
     return Alignment(frames, graphs.contexts, model.topology.states)
 
 
-def align_blind(model: GmmHmm, features: Features, graph: PhoneGraph) -> Alignment:
-    """Align each utterance to the words that ``model`` recognises. No transcript is read."""
+def align_to_hypotheses(model: GmmHmm, features: Features, graph: PhoneGraph) -> Alignment:
+    """Align each span to the words that ``model`` recognises. No transcript is read."""
     search = search_with(model, graph.contexts, look_ahead=True)
     frames = np.full(len(features.frames), -1, np.int32)
-    for i, emissions in model.emissions(features, "cpu"):
-        _mark(
-            frames[features.rows(i)],
-            search(graph, emissions, _BLIND_BEAM, max_active=_BLIND_ACTIVE),
-        )
+    for i in np.flatnonzero(features.lengths).tolist():
+        emissions = model.mixtures.emissions(features[i])
+        lattice = search(graph, emissions, _FIRST_PASS_BEAM, max_active=_FIRST_PASS_ACTIVE)
+        _write_best_path(lattice, frames[features.rows(i)])
     return Alignment(frames, graph.contexts, model.topology.states)
 
 
-def _mark(frames: np.ndarray, lattice: Lattice) -> None:
+def _write_best_path(lattice: Lattice, frames: np.ndarray) -> None:
+    """Fill ``frames`` as :class:`Alignment` has them, for as far as the best path goes."""
+    states = GmmHmm.topology.states
     path = lattice.best_path(GmmHmm.acoustic_scale)
-    path, states = path[lattice.label[path] > 0], GmmHmm.topology.states
-    codes = states * lattice.label[path, None] + np.arange(states)
-    codes = np.repeat(codes, np.diff(lattice.edges[path]).ravel())
-    frames[: len(codes)] = codes
+    phones = path[lattice.label[path] > 0]
+    codes = states * lattice.label[phones, None] + np.arange(states)
+    durations = np.diff(lattice.edges[phones])
+    by_frame = np.repeat(codes, durations.ravel())
+    frames[: len(by_frame)] = by_frame

@@ -1,21 +1,21 @@
 """Speaker-adaptive training: a model and its speakers' fMLLR transforms, found together."""
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from optuna_asr.asr.data.features import Features
+from optuna_asr.asr.frontend.features import Features
 from optuna_asr.asr.gmm import fmllr
 from optuna_asr.asr.gmm.mixtures import Mixtures
-from optuna_asr.asr.gmm.model import Alignment, GmmHmm
-from optuna_asr.asr.gmm.train import tie_states, train_triphones
-from optuna_asr.asr.graph.transcripts import TranscriptGraphs
+from optuna_asr.asr.gmm.model import GmmHmm
+from optuna_asr.asr.gmm.train import GmmSettings, tie_states, train_triphones
+from optuna_asr.asr.hmm.alignment import Alignment
+from optuna_asr.asr.language.transcripts import TranscriptGraphs
 from optuna_asr.asr.progress import Report
 
 # Mostly early, while the model is small: a large one learns its speakers by heart.
-_ADAPTATIONS = (1, 3, 6, 12, 18)
+_ADAPTATION_PASSES = (1, 3, 6, 12, 18)
 
 
 @dataclass(frozen=True)
@@ -25,38 +25,47 @@ class AdaptedGmm(GmmHmm):
     speakers: list[str]
     transforms: np.ndarray
 
+    def training_features(self, features: Features, folder: Path) -> Features:
+        """Transform the training speakers' frames as they were when training ended."""
+        transforms = dict(zip(self.speakers, self.transforms, strict=True))
+        return fmllr.transformed(features, transforms, folder)
+
 
 def train_adapted(
     features: Features,
     graphs: TranscriptGraphs,
     alignment: Alignment,
+    settings: GmmSettings,
+    *,
     phones: int,
-    states: int,
-    gaussians: int,
-    seed: int,
-    folder: Path,
+    scratch: Path,
     report: Report,
 ) -> AdaptedGmm:
-    """The transformed frames lie in ``folder`` while this runs."""
+    """Train triphones on fMLLR features, which lie in the folder ``scratch`` meanwhile."""
     transforms: fmllr.Transforms = {}
     adapted = features
 
     def reestimate(model: GmmHmm, alignment: Alignment) -> None:
         nonlocal transforms, adapted
         pdfs = alignment.speech_pdfs(model.tree)
-        transforms = fmllr.estimate(features, model.mixtures, pdfs, transforms, 1)
-        adapted = fmllr.transformed(features, transforms, Path(scratch))
+        transforms = fmllr.estimate(features, model.mixtures, pdfs, start=transforms, rounds=1)
+        adapted = fmllr.transformed(features, transforms, scratch)
 
-    def adapt(step: int, model: GmmHmm, alignment: Alignment) -> Features:
-        if step in _ADAPTATIONS:
+    def adapt(number: int, model: GmmHmm, alignment: Alignment) -> Features:
+        if number in _ADAPTATION_PASSES:
             reestimate(model, alignment)
         return adapted
 
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        # One round against single Gaussians, so that the tree splits on contexts and not speakers.
-        tree = tie_states(features, alignment, phones, states)
-        single = Mixtures.single(features.frames, alignment.pdfs(tree), len(tree))
-        reestimate(GmmHmm(tree, single), alignment)
-        tree = tie_states(adapted, alignment, phones, states)
-        model = train_triphones(tree, adapted, graphs, alignment, gaussians, seed, report, adapt)
-    return AdaptedGmm(tree, model.mixtures, list(transforms), np.array(list(transforms.values())))
+    # One round against single Gaussians, so that the tree splits on contexts and not speakers.
+    first_tree = tie_states(features, alignment, phones, settings.states)
+    single = Mixtures.single(features.frames, alignment.pdfs(first_tree), len(first_tree))
+    reestimate(GmmHmm(first_tree, single), alignment)
+
+    tree = tie_states(adapted, alignment, phones, settings.states)
+    model = train_triphones(tree, adapted, graphs, alignment, settings, report, adapt)
+    return AdaptedGmm(
+        tree=tree,
+        mixtures=model.mixtures,
+        speakers=list(transforms),
+        transforms=np.array(list(transforms.values())),
+    )

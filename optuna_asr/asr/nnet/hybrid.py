@@ -1,52 +1,81 @@
 """A network as the acoustic model of an HMM."""
 
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 import torch
 
-from optuna_asr.asr.data.features import Features
-from optuna_asr.asr.gmm.tree import Tree
-from optuna_asr.asr.lattice.emissions import Emissions
-from optuna_asr.asr.lattice.topology import ONSET_AND_REST, Topology
-from optuna_asr.asr.nnet.batches import by_length, output_frames, whole_utterances
-from optuna_asr.asr.nnet.network import NETWORKS, Kind, Network, Scores
+from optuna_asr.asr.decoder.decode import Scorer
+from optuna_asr.asr.decoder.emissions import Emissions
+from optuna_asr.asr.hmm.topology import ONSET_AND_REST, Topology
+from optuna_asr.asr.hmm.tree import Tree
+from optuna_asr.asr.nnet.network import Architecture, Network, Scores
+
+_ROUND_LENGTH_TO = 8  # output frames: oneDNN builds a kernel for each shape that it meets
 
 
 @dataclass(frozen=True)
 class Hybrid:
+    """An acoustic model whose pdfs are scored by a network.
+
+    Attributes:
+        tree: Gives the pdfs, which are the network's outputs.
+        architecture: The network's shape.
+        tensors: Its weights, as :meth:`Network.stored_tensors` names them.
+        acoustic_scale: The weight of its scores in the search.
+        mixed_precision: Decode in bfloat16 where the hardware has it. The words then depend a
+            little on the machine.
+    """
+
     tree: Tree
-    units: int
-    layers: int
-    state: dict[str, np.ndarray]
+    architecture: Architecture
+    tensors: dict[str, np.ndarray]
     acoustic_scale: float
-    kind: Kind
+    mixed_precision: bool = False
     topology: ClassVar[Topology] = ONSET_AND_REST
 
     @classmethod
     def of(cls, network: Network, tree: Tree, acoustic_scale: float) -> Self:
         """Take a copy of ``network`` as it is now."""
-        state = {name: x.cpu().numpy().copy() for name, x in network.state_dict().items()}
-        if not all(np.isfinite(x).all() for x in state.values()):
+        tensors = {name: x.cpu().numpy().copy() for name, x in network.stored_tensors().items()}
+        if not all(np.isfinite(x).all() for x in tensors.values()):
             raise FloatingPointError("the network's weights are not finite")
-        shape = network.output.in_features, len(network.layers)
-        return cls(tree, *shape, state, acoustic_scale, network.kind)
+        return cls(tree, network.architecture, tensors, acoustic_scale)
+
+    @property
+    def stride(self) -> int:
+        return self.architecture.stride
 
     def network(self, device: str, dropout: float = 0.0) -> Network:
-        shape = len(self.state["input_scale"]), self.units, self.layers, len(self.tree)
-        network = NETWORKS[self.kind](*shape, dropout)
-        network.load_state_dict({name: torch.tensor(x) for name, x in self.state.items()})
+        """Return a new network with these weights, in evaluation mode."""
+        inputs = len(self.tensors["input_scale"])
+        with torch.random.fork_rng([]):  # its initial weights must not use the caller's generator
+            network = self.architecture.build(inputs, len(self.tree), dropout)
+        for name, tensor in network.stored_tensors().items():
+            tensor.copy_(torch.tensor(self.tensors[name]).view_as(tensor))
         return network.to(device).eval()
 
-    def emissions(self, features: Features, device: str) -> Iterator[tuple[int, Emissions]]:
-        network, lengths = self.network(device), features.lengths
-        for i in np.flatnonzero(lengths == 0):
-            yield int(i), Emissions(np.empty((0, len(self.tree)), np.float32))
-        for batch in by_length(features, np.flatnonzero(lengths)):
-            with torch.no_grad():
-                frames = whole_utterances(features, batch, network.context).to(device)
-                scores = Scores(network)(frames).contiguous().cpu().numpy()
-            for i, rows in zip(batch, scores, strict=True):
-                yield i, Emissions(rows[: output_frames(lengths[i])])
+    def scorer(self, device: str) -> Scorer:
+        network = self.network(device)
+        network.mixed_precision = self.mixed_precision
+        return _NetworkScorer(network, device)
+
+
+@dataclass(frozen=True)
+class _NetworkScorer:
+    network: Network
+    device: str
+
+    @torch.inference_mode()
+    def __call__(self, frames: np.ndarray) -> Emissions:
+        stride = self.network.architecture.stride
+        context = self.network.context
+        outputs = math.ceil(len(frames) / stride)
+        rounded = math.ceil(outputs / _ROUND_LENGTH_TO) * _ROUND_LENGTH_TO
+        # The first and the last frame are repeated as context.
+        rows = np.arange(-stride * context, stride * (rounded + context)).clip(0, len(frames) - 1)
+        inputs = torch.from_numpy(frames[rows])[None].to(self.device)
+        scores = Scores(self.network)(inputs)[0, :outputs]
+        return Emissions(scores.contiguous().cpu().numpy())

@@ -1,19 +1,22 @@
 """Recognised words with their times, and the files that hold them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from optuna_asr.asr.graph.lexicon import BEGINS, ENDS, SILENCE_UNIT
-from optuna_asr.asr.lattice.lattice import Lattice
+from optuna_asr.asr.decoder.lattice import Lattice
+from optuna_asr.asr.hmm.phones import BEGINS, ENDS, SILENCE_UNIT
 
-_CUE_CHARACTERS, _CUE_SECONDS, _CUE_PAUSE = 42, 6.0, 0.8
+# A subtitle ends before it would pass the first two, and at a pause that passes the third.
+_CUE_CHARACTERS = 42
+_CUE_SECONDS = 6.0
+_CUE_PAUSE = 0.8
 
 
 @dataclass(frozen=True)
 class Word:
-    """Times are in seconds from the start of the recording."""
+    """A recognised word. Times are in seconds from the start of the recording."""
 
     text: str
     start: float
@@ -22,6 +25,8 @@ class Word:
 
 @dataclass(frozen=True)
 class Transcript:
+    """The words of one recording, in order."""
+
     words: tuple[Word, ...]
 
     @property
@@ -29,53 +34,65 @@ class Transcript:
         return " ".join(word.text for word in self.words)
 
     def ctm(self, recording: str) -> str:
-        """Return NIST's time-marked lines. Their fields cannot hold spaces."""
+        """Return NIST's time-marked lines. Spaces in the name become underscores."""
         name = "_".join(recording.split())
         return "".join(
-            f"{name} 1 {w.start:.2f} {w.end - w.start:.2f} {w.text}\n" for w in self.words
+            f"{name} 1 {word.start:.2f} {word.end - word.start:.2f} {word.text}\n"
+            for word in self.words
         )
 
     def srt(self) -> str:
         """Return SubRip subtitles of one line each, which also end at pauses."""
         return "".join(
-            f"{n}\n{_clock(cue[0].start)} --> {_clock(cue[-1].end)}\n"
+            f"{number}\n{_clock(cue[0].start)} --> {_clock(cue[-1].end)}\n"
             f"{' '.join(word.text for word in cue)}\n\n"
-            for n, cue in enumerate(self._cues(), 1)
+            for number, cue in enumerate(self._cues(), 1)
         )
 
     def _cues(self) -> Iterator[list[Word]]:
         cue: list[Word] = []
         for word in self.words:
-            if cue and (
-                sum(len(w.text) + 1 for w in cue) + len(word.text) > _CUE_CHARACTERS
-                or word.end - cue[0].start > _CUE_SECONDS
-                or word.start - cue[-1].end > _CUE_PAUSE
-            ):
+            if cue and not _continues(cue, word):
                 yield cue
                 cue = []
             cue.append(word)
-        yield from [cue] * bool(cue)
+        if cue:
+            yield cue
+
+
+def _continues(cue: list[Word], word: Word) -> bool:
+    characters = sum(len(earlier.text) + 1 for earlier in cue) + len(word.text)
+    return (
+        characters <= _CUE_CHARACTERS
+        and word.end - cue[0].start <= _CUE_SECONDS
+        and word.start - cue[-1].end <= _CUE_PAUSE
+    )
 
 
 def _clock(seconds: float) -> str:
-    minutes, ms = divmod(round(1000 * seconds), 60_000)
-    return f"{minutes // 60:02}:{minutes % 60:02}:{ms // 1000:02},{ms % 1000:03}"
+    whole_seconds, milliseconds = divmod(round(1000 * seconds), 1000)
+    minutes, whole_seconds = divmod(whole_seconds, 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours:02}:{minutes:02}:{whole_seconds:02},{milliseconds:03}"
 
 
 def word_frames(
-    lattice: Lattice, path: np.ndarray, contexts: np.ndarray, spelling: Sequence[str]
-) -> list[tuple[str, int, int]]:
+    lattice: Lattice, path: np.ndarray, contexts: np.ndarray
+) -> list[tuple[int, int, int]]:
     """Return each word of a path, with the frames at which it begins and ends.
 
     Determinisation moves a word's label along the path, but its phones show where it lies.
     """
-    words = [spelling[word] for word in lattice.links[path, 2] if word]
-    units, edges = contexts[lattice.label[path], 1], lattice.edges[path]
+    words = [word for word in lattice.links[path, 2].tolist() if word]
+    units = contexts[lattice.label[path], 1]
+    edges = lattice.edges[path]
     spoken = (lattice.label[path] > 0) & (units != SILENCE_UNIT)
-    begins = edges[spoken & (units & BEGINS > 0), 0].tolist()
-    last = int(edges[-1, -1]) if len(path) else 0
-    ends = [*edges[spoken & (units & ENDS > 0), -1].tolist(), last]  # the audio may stop mid-word
-    if len(begins) < len(words):  # a lexicon's word for silence, which has no phones to show
-        begins += [ends[len(begins) - 1]] * (len(words) - len(begins))
-        ends += [last] * len(words)
-    return list(zip(words, begins, ends, strict=False))
+    firsts = edges[spoken & (units & BEGINS > 0), 0].tolist()
+    ends = edges[spoken & (units & ENDS > 0), -1].tolist()
+    last_frame = int(edges[-1, -1]) if len(path) else 0
+    ends.append(last_frame)  # the audio may stop in the middle of a word
+    # A lexicon's word for silence has no phones to show where it lies.
+    if missing := max(len(words) - len(firsts), 0):
+        firsts += [ends[len(firsts) - 1]] * missing
+        ends += [last_frame] * len(words)
+    return list(zip(words, firsts, ends, strict=False))

@@ -12,49 +12,84 @@ from optuna_asr.asr.sequence.criteria import Criterion, Reference
 
 @dataclass(frozen=True)
 class Batch:
-    """A model's padded input, one row an utterance, and what each utterance says."""
+    """Some utterances that pass through the model together.
+
+    Args:
+        inputs: The model's padded input, whose first dimension is the utterance.
+        references: One for each utterance, in the same order.
+    """
 
     inputs: Tensor
     references: Sequence[Reference]
 
 
 def frames_in(batches: Sequence[Batch]) -> int:
+    """Return the number of output frames in ``batches``, not counting padding."""
     return sum(len(reference.frames) for batch in batches for reference in batch.references)
 
 
 class Objective:
-    """The loss a frame of ``criterion``, where ``model`` gives ``[utterance, frame, pdf]``.
+    """A model's loss per frame under a criterion, which is what the optimisers minimise.
 
-    Positions and gradients are flat vectors over the parameters that require a gradient.
+    A *position* is a flat vector of all the parameters that require a gradient. Gradients and
+    steps have the same layout.
+
+    Args:
+        model: Maps a batch's ``inputs`` to ``[batch, frames, pdfs]`` scores.
+        criterion: The loss of those scores.
     """
 
     def __init__(self, model: nn.Module, criterion: Criterion) -> None:
-        self.model, self.criterion = model, criterion
+        self.model = model
+        self.criterion = criterion
         self.parameters = [p for p in model.parameters() if p.requires_grad]
 
     @torch.no_grad()
     def losses(self, batches: Sequence[Batch]) -> Tensor:
-        """Return each utterance's loss; NaN where it cannot be computed."""
-        return torch.cat([self.criterion(self.model(b.inputs), b.references)[0] for b in batches])
+        """Return each utterance's loss, or NaN where it cannot be computed."""
+        losses = []
+        for batch in batches:
+            batch_losses, _ = self.criterion(self.model(batch.inputs), batch.references)
+            losses.append(batch_losses)
+        return torch.cat(losses)
 
     def gradient(self, batches: Sequence[Batch]) -> tuple[Tensor, Tensor]:
-        """Return :meth:`losses`, and the gradient of the sum of those not NaN, over the frames."""
-        losses, gradient = [], None
+        """Return each utterance's loss, and the gradient of the loss per frame.
+
+        An utterance whose loss is NaN adds nothing to the gradient, though its frames are counted.
+        """
+        losses = []
+        gradient = None
         for batch in batches:
             scores = self.model(batch.inputs)
-            loss, residual = self.criterion(scores, batch.references)
-            losses.append(loss)
-            own = self.backward(scores, residual)
-            gradient = own if gradient is None else gradient.add_(own)
+            batch_losses, score_gradient = self.criterion(scores, batch.references)
+            losses.append(batch_losses)
+            batch_gradient = self.backward(scores, score_gradient)
+            if gradient is None:
+                gradient = batch_gradient
+            else:
+                gradient += batch_gradient
         if gradient is None:
             raise ValueError("an update needs at least one batch")
         return torch.cat(losses), gradient.div_(frames_in(batches))
 
     def backward(self, scores: Tensor, residual: Tensor, **options: bool) -> Tensor:
-        """Return Jᵀ ``residual``, for the Jacobian J of ``scores`` in the parameters."""
-        parts = torch.autograd.grad(scores, self.parameters, residual, allow_unused=True, **options)
-        pairs = zip(self.parameters, parts, strict=True)
-        return torch.cat([(torch.zeros_like(p) if g is None else g).flatten() for p, g in pairs])
+        """Backpropagate from the scores to the parameters: return Jᵀ ``residual`` as a flat vector.
+
+        Args:
+            scores: An output of the model. J is its Jacobian with respect to the parameters.
+            residual: A gradient with respect to ``scores``.
+            options: Passed to ``torch.autograd.grad``, such as ``retain_graph``.
+        """
+        gradients = torch.autograd.grad(
+            scores, self.parameters, residual, allow_unused=True, **options
+        )
+        pieces = []
+        for parameter, gradient in zip(self.parameters, gradients, strict=True):
+            if gradient is None:  # the scores do not depend on this parameter
+                gradient = torch.zeros_like(parameter)
+            pieces.append(gradient.flatten())
+        return torch.cat(pieces)
 
     def split(self, vector: Tensor) -> list[Tensor]:
         """Return views of a flat vector in the shapes of the parameters."""
@@ -62,22 +97,28 @@ class Objective:
         return [piece.view(p.shape) for piece, p in zip(pieces, self.parameters, strict=True)]
 
     def position(self) -> Tensor:
+        """Return a copy of the parameters as a flat vector."""
         return torch.cat([parameter.detach().flatten() for parameter in self.parameters])
 
     @torch.no_grad()
     def move_to(self, position: Tensor) -> None:
+        """Set the parameters from a flat vector."""
         for parameter, piece in zip(self.parameters, self.split(position), strict=True):
             parameter.copy_(piece)
 
     @contextmanager
     def deterministic(self) -> Iterator[None]:
-        """Turn off dropout and batch statistics, and cuDNN, whose RNNs lack second derivatives."""
-        modes = [(module, module.training) for module in self.model.modules()]
-        cudnn, torch.backends.cudnn.enabled = torch.backends.cudnn.enabled, False
+        """Put the model in ``eval`` mode for the ``with`` block, so that its loss is repeatable.
+
+        cuDNN is turned off too, because its RNNs have no second derivatives.
+        """
+        training_modes = [(module, module.training) for module in self.model.modules()]
+        cudnn_was_enabled = torch.backends.cudnn.enabled
+        torch.backends.cudnn.enabled = False
         self.model.eval()
         try:
             yield
         finally:
-            torch.backends.cudnn.enabled = cudnn
-            for module, training in modes:
-                module.training = training
+            torch.backends.cudnn.enabled = cudnn_was_enabled
+            for module, was_training in training_modes:
+                module.training = was_training

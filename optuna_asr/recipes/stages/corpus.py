@@ -1,29 +1,37 @@
 """A corpus as recipes get it: checked, split, and written as Lhotse manifests."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from optuna_asr.archive import file_digest
 from optuna_asr.asr.data.audio import stamps
 from optuna_asr.asr.data.audit import Segment
+from optuna_asr.asr.data.cuts import Manifest, Split, suitable_rate, write_manifest
+from optuna_asr.asr.data.text_rules import TextRules
+from optuna_asr.asr.data.transforms import EachFileAlone
+from optuna_asr.corpus.check import CorpusCheck
+from optuna_asr.corpus.opening import first_of, warnings_of
+from optuna_asr.corpus_options import CorpusOptions, Speakers
 from optuna_asr.errors import InputError
-from optuna_asr.flow import CorpusOptions, File, Store, digest, stage, workdir
-from optuna_asr.recipes.stages.survey import Survey
+from optuna_asr.flow import File, Store, digest, stage, workdir
 
-
-@dataclass(frozen=True)
-class Split:
-    """A Lhotse manifest of cuts. ``key`` stands for its audio and text, wherever they lie."""
-
-    manifest: Path
-    key: str
-    hours: float
+_LISTER = "optuna-asr check"
 
 
 @dataclass(frozen=True)
 class Corpus:
-    """What a recipe's ``corpus`` argument receives."""
+    """What a recipe's ``corpus`` argument receives.
+
+    Attributes:
+        name: Its name in studies and messages.
+        key: Stands for its audio, text, splits, lexicon and LM.
+        train: The cuts to train on. ``dev`` and ``test`` are those to score.
+        lexicon: The pronunciations, checked and normalised. ``lm`` is the same for the ARPA file.
+        text_rules: How its transcripts were made into words.
+        speakers: The value of ``--speakers``, or None if it is left to the recipe.
+        summary: Lines for the user on its size, on what was chosen, and on its faults.
+    """
 
     name: str
     key: str
@@ -32,6 +40,8 @@ class Corpus:
     test: Split
     lexicon: File
     lm: File
+    text_rules: TextRules
+    speakers: Speakers | None
     summary: str
     preload: ClassVar[tuple[str, ...]] = ("optuna_asr.recipes.stages.preload",)
 
@@ -39,67 +49,105 @@ class Corpus:
     def open(cls, options: CorpusOptions, store: Store) -> Self:
         if options.rirs:
             raise InputError("--rirs has no effect on this recipe. It is for reverb.")
-        if (store.device, store.backend) != ("cpu", "builtin"):
-            from optuna_asr.asr.device import check_device
-            from optuna_asr.asr.sequence.k2_backend import load_k2
-
-            check_device(store.device)
-            if store.backend == "k2":
-                load_k2()
-        survey = Survey.of(options, store)
-        if fatal := [finding.message for finding in survey.findings if finding.fatal]:
-            more = f" `optuna-asr check` lists {len(fatal) - 1} more." * (len(fatal) > 1)
-            raise InputError(fatal[0] + more)
-        assert survey.language
+        _check_hardware(store)
+        check = CorpusCheck.of(options, store)
+        if fatal := [finding for finding in check.findings if finding.fatal]:
+            raise InputError(first_of(fatal, _LISTER))
+        assert check.language
         train, dev, test = (
-            store.run(dataset(_Listing.of(survey.splits[name]), name == "train"))
+            store.run(dataset(_Listing.of(check.splits[name]), training=name == "train"))
             for name in ("train", "dev", "test")
         )
-        content = train, dev, test, survey.language.lexicon, survey.language.lm
-        return cls(survey.name, digest(*content), *content, _describe(survey))
+        return cls(
+            name=check.name,
+            key=digest(train, dev, test, check.language.lexicon, check.language.lm),
+            train=Split(train),
+            dev=Split(dev),
+            test=Split(test),
+            lexicon=check.language.lexicon,
+            lm=check.language.lm,
+            text_rules=check.text_rules,
+            speakers=options.speakers,
+            summary=_describe(check),
+        )
+
+    def with_speakers(self, speakers: Speakers) -> Self:
+        return replace(self, speakers=speakers)
+
+    @property
+    def by_speaker(self) -> bool:
+        """Whether a speaker's files may be pooled. They may unless the user or recipe says no."""
+        return self.speakers != "file"
+
+    def grouped(self, split: Split) -> Split:
+        """Return a split with the speakers that may be pooled."""
+        return split if self.by_speaker else split.then(EachFileAlone())
 
 
-def _describe(survey: Survey) -> str:
-    figures = survey.summary()
-    sizes = ", ".join(f"{n} {60 * part['hours']:.0f} min" for n, part in figures["splits"].items())
-    lines = [
-        f"Corpus {survey.name}: {sizes}; {figures['vocabulary']} words, "
-        f"{1 - figures['splits']['dev']['coverage']:.1%} of dev outside them",
-        *(f"  {note}" for note in survey.notes),
-    ]
-    first = {finding.kind: finding.message for finding in reversed(survey.findings)}
-    for kind, count in Counter(finding.kind for finding in survey.findings).items():
-        more = f" `optuna-asr check` lists {count - 1} more." * (count > 1)
-        lines.append(f"Warning, {kind}: {first[kind]}{more}")
-    return "\n".join(lines)
+def _check_hardware(store: Store) -> None:
+    """Raise now, and not after the shared stages, if the device or k2 is missing."""
+    if (store.device, store.backend) == ("cpu", "builtin"):
+        return
+    from optuna_asr.asr.device import check_device  # these load torch
+    from optuna_asr.asr.sequence.k2_backend import load_k2
+
+    check_device(store.device)
+    if store.backend == "k2":
+        load_k2()
+
+
+def _describe(check: CorpusCheck) -> str:
+    summary = check.summary()
+    splits = summary["splits"]
+    sizes = ", ".join(f"{name} {60 * split['hours']:.0f} min" for name, split in splits.items())
+    unknown_share = 1 - splits["dev"]["coverage"]
+    vocabulary = f"{summary['vocabulary']} words, {unknown_share:.1%} of dev outside them"
+    lines = [f"Corpus {check.name}: {sizes}; {vocabulary}"]
+    lines += [f"  {note}" for note in check.notes]
+    return "\n".join(lines + warnings_of(check.findings, _LISTER))
 
 
 @dataclass(frozen=True)
 class _Listing:
+    """Segments, keyed by the sizes and dates of their files, which are quick to find."""
+
     segments: list[Segment]
     key: str
 
     @classmethod
     def of(cls, segments: list[Segment]) -> Self:
-        paths = sorted({s.audio.path for s in segments})
-        content = [_content(s, s.audio.path) for s in segments]
+        paths = sorted({segment.audio.path for segment in segments})
+        content = [_content(segment, audio=segment.audio.path) for segment in segments]
         return cls(segments, digest(content, [stamps(path, "file") for path in paths]))
 
 
 def _content(segment: Segment, audio: str | None) -> dict[str, Any]:
     """Return what identifies a segment. Stored studies hold a digest of this: keep it as it is."""
-    u = segment.utterance
-    fields = {name: getattr(u, name) for name in ("id", "speaker", "words", "start", "duration")}
-    return fields | {"audio": audio} | ({"channel": u.channel} if u.channel else {})
+    utterance = segment.utterance
+    content: dict[str, Any] = {
+        "id": utterance.id,
+        "speaker": utterance.speaker,
+        "words": utterance.words,
+        "start": utterance.start,
+        "duration": utterance.duration,
+        "audio": audio,
+    }
+    if utterance.channel:
+        content["channel"] = utterance.channel
+    return content
 
 
 @stage
-def dataset(listing: _Listing, training: bool) -> Split:
-    from optuna_asr.asr.data.manifests import write_manifest  # Lhotse loads torch
-
-    paths = {s.audio.path for s in listing.segments if not s.audio.fault}
-    digests = {path: File.of(Path(path)).key for path in paths}
-    used = [s for s in listing.segments if s.trainable or not training]
-    write_manifest(used, digests, manifest := workdir() / "cuts.jsonl.gz")
-    content = [_content(s, digests.get(s.audio.path)) for s in listing.segments]
-    return Split(manifest, digest(content), sum(s.seconds for s in used) / 3600)
+def dataset(listing: _Listing, training: bool) -> Manifest:
+    """Write a split's cuts. For ``training``, leave out those that cannot be trained on."""
+    paths = {segment.audio.path for segment in listing.segments if not segment.audio.fault}
+    digests = {path: file_digest(Path(path)) for path in paths}
+    used = [segment for segment in listing.segments if segment.trainable or not training]
+    path = workdir() / "cuts.jsonl.gz"
+    write_manifest(used, digests, path)
+    return Manifest(
+        path=path,
+        key=digest([_content(s, audio=digests.get(s.audio.path)) for s in listing.segments]),
+        hours=sum(segment.seconds for segment in used) / 3600,
+        rate=suitable_rate(used),
+    )

@@ -1,18 +1,38 @@
 """Discriminative training of GMM-HMMs and of their features."""
 
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
-from optuna_asr.asr.data.features import Features
+from optuna_asr.asr.frontend.features import Features
+from optuna_asr.asr.gmm.contrast import Contrasts
 from optuna_asr.asr.gmm.ebw import train_ebw
 from optuna_asr.asr.gmm.fmmi import FeatureOffsets, train_offsets, train_ubm
 from optuna_asr.asr.gmm.mixtures import Mixtures
 from optuna_asr.asr.gmm.mmi import BoostedMmi, make_lattices
-from optuna_asr.asr.gmm.model import Alignment, GmmHmm
-from optuna_asr.asr.graph.phone_graph import PhoneGraph
-from optuna_asr.asr.graph.transcripts import TranscriptGraphs
-from optuna_asr.asr.lattice.contrast import Contrasts
+from optuna_asr.asr.gmm.model import GmmHmm
+from optuna_asr.asr.hmm.alignment import Alignment
+from optuna_asr.asr.language.phone_graph import PhoneGraph
+from optuna_asr.asr.language.transcripts import TranscriptGraphs
 from optuna_asr.flow import report, stage, workdir
+
+
+@dataclass(frozen=True)
+class MmiCriterion:
+    """Boosted MMI over the training speech, for any model of its features.
+
+    Attributes:
+        lattices: Each utterance's transcript, and its rivals.
+        alignment: Says which phone is right in each frame.
+        boost: Is added to a path's log weight for each frame with the wrong phone.
+    """
+
+    lattices: Contrasts
+    alignment: Alignment
+    boost: float
+
+    def for_model(self, model: GmmHmm) -> BoostedMmi:
+        return BoostedMmi(self.lattices, self.alignment, model.tree, self.boost)
 
 
 @stage
@@ -31,38 +51,36 @@ def ubm(features: Features, gaussians: int) -> Mixtures:
 def fmmi(
     model: GmmHmm,
     features: Features,
-    lattices: Contrasts,
-    alignment: Alignment,
-    boost: float,
+    criterion: MmiCriterion,
     ubm: Mixtures,
     learning_rate: float,
     iterations: int,
 ) -> FeatureOffsets:
-    criterion = BoostedMmi(lattices, alignment, model.tree, boost)
     return train_offsets(
-        model.mixtures, features, criterion, ubm, learning_rate, iterations, report
+        model.mixtures,
+        features,
+        criterion.for_model(model),
+        ubm,
+        learning_rate=learning_rate,
+        iterations=iterations,
+        report=report,
     )
-
-
-@stage
-def shift(features: Features, offsets: FeatureOffsets) -> Features:
-    return offsets.apply(features, workdir())
 
 
 @stage
 def boosted_mmi(
     model: GmmHmm,
     features: Features,
-    lattices: Contrasts,
-    alignment: Alignment,
-    boost: float,
+    criterion: MmiCriterion,
     i_smoothing: float,
     iterations: int,
-    offsets: FeatureOffsets | None = None,
+    offsets: FeatureOffsets | None,
 ) -> GmmHmm:
-    criterion = BoostedMmi(lattices, alignment, model.tree, boost)
-    # Not a stage of its own, or every trial would leave a copy of the training frames.
+    # Shifting is not a stage of its own, or every trial would leave a copy of the training frames.
     with tempfile.TemporaryDirectory(dir=workdir()) as scratch:
-        features = offsets.apply(features, Path(scratch)) if offsets else features
-        mixtures = train_ebw(model.mixtures, features, criterion, i_smoothing, iterations, report)
+        if offsets:
+            features = offsets.apply(features, Path(scratch))
+        mixtures = train_ebw(
+            model.mixtures, features, criterion.for_model(model), i_smoothing, iterations, report
+        )
     return GmmHmm(model.tree, mixtures)

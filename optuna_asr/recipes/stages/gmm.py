@@ -1,15 +1,17 @@
 """GMM-HMMs, and the feature transforms that are estimated with them."""
 
-from optuna_asr.asr.data.features import Features
-from optuna_asr.asr.gmm import fmllr as adaptation
-from optuna_asr.asr.gmm import model as alignments
+import tempfile
+from pathlib import Path
+
+from optuna_asr.asr.frontend.features import Features
 from optuna_asr.asr.gmm.lda import Projection, estimate_projection
-from optuna_asr.asr.gmm.model import Alignment, GmmHmm
+from optuna_asr.asr.gmm.model import GmmHmm
+from optuna_asr.asr.gmm.model import align as align_transcripts
 from optuna_asr.asr.gmm.sat import AdaptedGmm, train_adapted
-from optuna_asr.asr.gmm.train import tie_states, train_monophones, train_triphones
-from optuna_asr.asr.graph.lexicon import Lexicon
-from optuna_asr.asr.graph.phone_graph import PhoneGraph
-from optuna_asr.asr.graph.transcripts import TranscriptGraphs
+from optuna_asr.asr.gmm.train import GmmSettings, tie_states, train_monophones, train_triphones
+from optuna_asr.asr.hmm.alignment import Alignment
+from optuna_asr.asr.language.lexicon import Lexicon
+from optuna_asr.asr.language.transcripts import TranscriptGraphs
 from optuna_asr.flow import report, stage, workdir
 from optuna_asr.recipes.stages.skipped import name_skipped
 
@@ -25,25 +27,19 @@ def triphones(
     transcripts: TranscriptGraphs,
     lexicon: Lexicon,
     alignment: Alignment,
-    states: int,
-    gaussians: int,
-    seed: int,
+    settings: GmmSettings,
 ) -> GmmHmm:
-    tree = tie_states(features, alignment, len(lexicon.phones), states)
-    return train_triphones(tree, features, transcripts, alignment, gaussians, seed, report)
+    tree = tie_states(features, alignment, len(lexicon.phones), settings.states)
+    return train_triphones(tree, features, transcripts, alignment, settings, report)
 
 
 @stage
 def align(model: GmmHmm, features: Features, transcripts: TranscriptGraphs) -> Alignment:
-    alignment = alignments.align(model, features, transcripts)
-    left = sorted(set(range(len(features))) - set(alignment.aligned(features).tolist()))
-    report(0, unaligned=name_skipped(features, left, "could not be aligned"))
+    alignment = align_transcripts(model, features, transcripts)
+    aligned = set(alignment.aligned(features).tolist())
+    unaligned = [span for i, span in enumerate(features.spans) if i not in aligned]
+    report(0, unaligned=name_skipped(unaligned, among=features, why="could not be aligned"))
     return alignment
-
-
-@stage
-def first_pass(model: GmmHmm, features: Features, graph: PhoneGraph) -> Alignment:
-    return alignments.align_blind(model, features, graph)
 
 
 @stage
@@ -54,30 +50,25 @@ def lda_mllt(
 
 
 @stage
-def project(cepstra: Features, projection: Projection) -> Features:
-    return projection.apply(cepstra, workdir())
-
-
-@stage
-def fmllr(features: Features, model: GmmHmm, alignment: Alignment) -> Features:
-    return adaptation.adapted(features, model, alignment, workdir())
-
-
-@stage
 def speaker_adaptive(
     features: Features,
     transcripts: TranscriptGraphs,
     lexicon: Lexicon,
     alignment: Alignment,
-    states: int,
-    gaussians: int,
-    seed: int,
+    settings: GmmSettings,
 ) -> AdaptedGmm:
-    sizes = len(lexicon.phones), states, gaussians
-    return train_adapted(features, transcripts, alignment, *sizes, seed, workdir(), report)
+    with tempfile.TemporaryDirectory(dir=workdir()) as scratch:
+        return train_adapted(
+            features,
+            transcripts,
+            alignment,
+            settings,
+            phones=len(lexicon.phones),
+            scratch=Path(scratch),
+            report=report,
+        )
 
 
 @stage
 def training_fmllr(features: Features, model: AdaptedGmm) -> Features:
-    transforms = dict(zip(model.speakers, model.transforms, strict=True))
-    return adaptation.transformed(features, transforms, workdir())
+    return model.training_features(features, workdir())

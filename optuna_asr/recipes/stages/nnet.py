@@ -1,46 +1,37 @@
 """Hybrid networks. Importing this loads torch."""
 
-from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
-
-from optuna_asr.asr.data.features import Features
-from optuna_asr.asr.decode import decode, weight_grid
-from optuna_asr.asr.gmm.model import Alignment
-from optuna_asr.asr.graph.compile import Grammar
-from optuna_asr.asr.graph.lexicon import Lexicon
-from optuna_asr.asr.graph.phone_graph import PhoneGraph
-from optuna_asr.asr.nnet.frame import train_frames
+from optuna_asr.asr.frontend.features import Features
+from optuna_asr.asr.hmm.alignment import Alignment
+from optuna_asr.asr.language.lexicon import Lexicon
 from optuna_asr.asr.nnet.hybrid import Hybrid
-from optuna_asr.asr.nnet.network import Kind
-from optuna_asr.asr.nnet.sequence import Settings, train_sequences
-from optuna_asr.asr.nnet.targets import Targets, make_targets
+from optuna_asr.asr.nnet.network import Architecture
+from optuna_asr.asr.nnet.targets import Targets, TargetSettings, make_targets
+from optuna_asr.asr.nnet.train_frame import FrameTraining, train_frames
+from optuna_asr.asr.nnet.train_sequence import SequenceTraining, train_sequences
 from optuna_asr.flow import backend, device, report, stage
+from optuna_asr.recipes.stages.score import Search
 from optuna_asr.recipes.stages.skipped import name_skipped
+
+# A narrow search ranks checkpoints as a full one does, in a third of the time on a large graph.
+_CHECKPOINT_ACTIVE = 1000
 
 
 @stage
 def targets(
-    features: Features, alignment: Alignment, lexicon: Lexicon, states: int, right_context: bool
+    features: Features,
+    aligned_features: Features,
+    alignment: Alignment,
+    lexicon: Lexicon,
+    settings: TargetSettings,
 ) -> Targets:
-    return make_targets(features, alignment, len(lexicon.phones), states, right_context)
+    return make_targets(features, aligned_features, alignment, settings, phones=len(lexicon.phones))
 
 
 @stage
 def frame_train(
-    features: Features,
-    targets: Targets,
-    units: int,
-    layers: int,
-    epochs: int,
-    initial_lr: float,
-    final_lr: float,
-    dropout: float,
-    augmentation: float,
-    seed: int,
-    kind: Kind = "tdnn",
+    features: Features, targets: Targets, architecture: Architecture, settings: FrameTraining
 ) -> Hybrid:
-    return train_frames(**locals(), device=device(), report=report)
+    return train_frames(features, targets, architecture, settings, device=device(), report=report)
 
 
 @stage
@@ -49,34 +40,22 @@ def sequence_train(
     features: Features,
     targets: Targets,
     dev: Features,
-    graph: PhoneGraph,
-    grammar: Grammar,
-    beam: float,
-    settings: dict[str, Any],
+    search: Search,
+    settings: SequenceTraining,
 ) -> Hybrid:
-    def dev_wer(model: Hybrid) -> float:
-        return decode(model, dev, graph, grammar.words, weight_grid(model), beam, device()).wer
+    def dev_wer(checkpoint: Hybrid) -> float:
+        return search.score(checkpoint, dev, max_active=_CHECKPOINT_ACTIVE).wer
 
-    where: dict[str, Any] = {"device": device(), "backend": backend(), "report": report}
     best, skipped = train_sequences(
-        model, features, targets, dev_wer, Settings(**settings), **where
+        model,
+        features,
+        targets,
+        dev_wer,
+        settings,
+        device=device(),
+        backend=backend(),
+        report=report,
     )
-    name_skipped(features, skipped, "were too long for sequence training, or had no path in it")
+    why = "were too long for sequence training, or had no path in it"
+    name_skipped((features.spans[i] for i in skipped), among=features, why=why)
     return best
-
-
-def in_effect(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Pick ``sequence_train``'s settings, with None for those that its optimiser does not read.
-
-    Trials that differ only in those then share a result, and the sampler learns not to vary them.
-    """
-    own = {field.name: values[field.name] for field in fields(Settings)}
-    name = own["optimizer"]
-    read = {
-        "fisher": name == "ng",
-        "hessian": name in ("hf", "dsag-hf"),
-        "damping": name != "sgd",
-        "step_scale": Settings(**own).small_steps,
-        "passes": not own["updates"],
-    }
-    return {key: value if read.get(key, True) else None for key, value in own.items()}

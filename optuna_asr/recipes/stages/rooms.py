@@ -1,13 +1,16 @@
 """A corpus as it sounds in reverberant rooms."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
+from optuna_asr.asr.data.cuts import CutTransform
+from optuna_asr.asr.data.reverberate import HeldOutRooms, TrainingRooms
 from optuna_asr.asr.data.rooms import Rooms, find_responses, read_response, simulate_responses
+from optuna_asr.corpus.language import input_file
+from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError
-from optuna_asr.flow import CorpusOptions, File, Store, digest, stage, workdir
-from optuna_asr.recipes.stages.corpus import Corpus, Split
-from optuna_asr.recipes.stages.language import input_file
+from optuna_asr.flow import File, Store, digest, stage, workdir
+from optuna_asr.recipes.stages.corpus import Corpus
 
 
 @dataclass(frozen=True)
@@ -16,41 +19,49 @@ class ReverberantCorpus(Corpus):
 
     @classmethod
     def open(cls, options: CorpusOptions, store: Store) -> Self:
-        found = find_responses(options.rirs) if options.rirs else {}
-        files = {room: [input_file(path) for path in paths] for room, paths in found.items()}
+        paths = find_responses(options.rirs) if options.rirs else {}
+        files = {room: [input_file(path) for path in paths[room]] for room in paths}
         job = rooms(files)
         chosen = store.run(job)
-        dry = Corpus.open(replace(options, rirs=None), store)
-        splits = {}
-        for name in ("train", "dev", "test"):
-            wet = reverberate(getattr(dry, name), job, name == "train")
-            splits[name] = replace(store.run(wet), key=wet.key)
+        training = _Keyed(TrainingRooms(chosen), key=digest(TrainingRooms, job))
+        held_out = _Keyed(HeldOutRooms(chosen), key=digest(HeldOutRooms, job))
+
+        dry = super().open(replace(options, rirs=None), store)
         kind = "measured" if files else "simulated"
         summary = (
-            f"{dry.summary}\nTraining in {len(chosen.training)} {kind} rooms; dev and test each "
-            f"in {', '.join(chosen.conditions)}"
+            f"Training in {len(chosen.training)} {kind} rooms; dev and test each in "
+            f"{', '.join(chosen.conditions)}"
         )
-        name, key = f"{dry.name}-{kind}-rooms", digest(dry.key, files)
-        return cls(name, key, lexicon=dry.lexicon, lm=dry.lm, summary=summary, **splits)
+        return replace(
+            dry,
+            name=f"{dry.name}-{kind}-rooms",
+            key=digest(dry.key, files),
+            train=dry.train.then(training),
+            dev=dry.dev.then(held_out),
+            test=dry.test.then(held_out),
+            summary=f"{dry.summary}\n{summary}",
+        )
+
+
+@dataclass(frozen=True)
+class _Keyed:
+    """A transform that holds paths, with a key that stands for what is in those files."""
+
+    transform: CutTransform
+    key: str
+
+    def __call__(self, cuts: Any) -> Any:
+        return self.transform(cuts)
 
 
 @stage
 def rooms(files: dict[str, list[File]]) -> Rooms:
-    seen: dict[str, tuple[str, File]] = {}
-    for room, own in files.items():
-        for file in own:
-            other, twin = seen.setdefault(file.key, (room, file))
-            if other != room:
-                raise InputError(f"{file.path} is a copy of {twin.path}, but in another room.")
-    responses = {room: [read_response(file.path) for file in own] for room, own in files.items()}
-    return Rooms.write(responses or simulate_responses(), workdir())
-
-
-@stage
-def reverberate(split: Split, rooms: Rooms, training: bool) -> Split:
-    from optuna_asr.asr.data.reverberate import for_evaluation, for_training  # Lhotse loads torch
-
-    manifest = workdir() / "cuts.jsonl.gz"
-    (for_training if training else for_evaluation)(split.manifest, rooms, manifest)
-    copies = 1 if training else len(rooms.conditions)
-    return replace(split, manifest=manifest, hours=copies * split.hours)
+    """Save the measured responses of each room, or else simulated ones, and hold some rooms out."""
+    first_with_content: dict[str, tuple[str, File]] = {}
+    for room, responses in files.items():
+        for file in responses:
+            other_room, other = first_with_content.setdefault(file.key, (room, file))
+            if other_room != room:
+                raise InputError(f"{file.path} is a copy of {other.path}, but in another room.")
+    measured = {room: [read_response(file.path) for file in files[room]] for room in files}
+    return Rooms.write(measured or simulate_responses(), workdir())

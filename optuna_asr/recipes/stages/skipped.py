@@ -3,18 +3,21 @@
 import sys
 from collections.abc import Iterable
 
-from optuna_asr.asr.data.features import Features
+from optuna_asr.asr.frontend.features import Features, Span
 from optuna_asr.flow import workdir
 
 _SHOWN = 5
 
 
-def name_skipped(features: Features, indices: Iterable[int], what: str) -> int:
-    """List them in the stage's ``skipped.txt``, say so in the log, and return their number."""
-    names = [features.ids[i] for i in indices]
+def name_skipped(spans: Iterable[Span], among: Features, why: str) -> int:
+    """List their utterances in the stage's ``skipped.txt`` and in the log. Return their number."""
+    names = list(dict.fromkeys(span.utterance for span in spans))
     if names:
         path = workdir() / "skipped.txt"
         path.write_text("".join(f"{name}\n" for name in names), encoding="utf-8")
-        shown = ", ".join(names[:_SHOWN]) + f", and others in {path}" * (len(names) > _SHOWN)
-        print(f"{len(names)} of {len(features)} utterances {what}: {shown}", file=sys.stderr)
+        shown = ", ".join(names[:_SHOWN])
+        if len(names) > _SHOWN:
+            shown += f", and others in {path}"
+        total = len(among.by_utterance())
+        print(f"{len(names)} of {total} utterances {why}: {shown}", file=sys.stderr)
     return len(names)

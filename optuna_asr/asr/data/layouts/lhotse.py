@@ -1,58 +1,95 @@
 """Lhotse manifests in JSON Lines: cuts, or recordings and supervisions.
 
-A segment of a plain file is taken as such. Lhotse itself renders any other, such as a mixed or a
-speed-perturbed cut.
+A segment of a plain file is read directly. Anything else, such as a mixed or a speed-perturbed
+cut, is kept as JSON for Lhotse to render.
 """
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from optuna_asr.asr.data.layouts.files import by_split, locate, seconds
+from optuna_asr.asr.data.layouts.files import by_split, locate, seconds, split_named
 from optuna_asr.asr.data.layouts.kaldi import audio_source
 from optuna_asr.asr.data.tables import records
 from optuna_asr.asr.data.utterance import Layout, Utterance
 from optuna_asr.errors import InputError, brief
 
-_KINDS = {"supervisions": "cuts", "tracks": "cuts", "sources": "recordings", "recording_id": "said"}
-Record = dict[str, Any]
+Record = dict[str, Any]  # a cut, recording or supervision, as Lhotse writes it in JSON
+_Kind = Literal["cuts", "recordings", "supervisions"]
+
+# A manifest's kind is told by the first of these keys that its first record has.
+_KIND_BY_KEY: dict[str, _Kind] = {
+    "supervisions": "cuts",
+    "tracks": "cuts",
+    "sources": "recordings",
+    "recording_id": "supervisions",
+}
 
 
 def read(root: Path) -> Layout | None:
+    """Read the manifests in the folder ``root``, or the one manifest that it names.
+
+    In a folder, cuts are preferred to supervisions. Naming a manifest of recordings reads all the
+    supervisions beside it.
+    """
     folder = root if root.is_dir() else root.parent
-    files = [path for end in ("jsonl", "jsonl.gz") for path in folder.glob(f"[!.]*.{end}")]
-    if root.is_file() and (root not in files or not _kind(root)):
+    files = [*folder.glob("[!.]*.jsonl"), *folder.glob("[!.]*.jsonl.gz")]
+    if root.is_file() and (root not in files or _manifest_kind(root) is None):
         return None
-    kinds = {path: _kind(path) for path in files}
-    wanted = "cuts" if kinds.get(root, "cuts") == "cuts" and "cuts" in kinds.values() else "said"
-    chosen = [path for path, kind in kinds.items() if kind == wanted]
-    groups = {"train": [root]} if root in chosen else by_split(chosen)
-    recordings: dict[str | None, dict[Any, Record]] = {}
-    others = [path for path, kind in kinds.items() if kind == "recordings" and wanted == "said"]
-    for path in others:
-        own = recordings.setdefault(next(iter(by_split([path]))), {})
-        own |= {str(record.get("id")): record for _, record in records(path)}
-    everywhere = {name: record for own in recordings.values() for name, record in own.items()}
-    parts = {
-        part: [u for path in paths for u in _manifest(path, everywhere | recordings.get(part, {}))]
-        for part, paths in groups.items()
-    }
+    manifests: dict[_Kind | None, list[Path]] = defaultdict(list)
+    for path in files:
+        manifests[_manifest_kind(path)].append(path)
+
+    use_cuts = root in manifests["cuts"] if root.is_file() else bool(manifests["cuts"])
+    if use_cuts:
+        chosen = manifests["cuts"]
+        recordings_by_split = {}  # each cut holds its recording
+    else:
+        chosen = manifests["supervisions"]
+        recordings_by_split = _read_recordings(manifests["recordings"])
+    all_recordings: dict[str, Record] = {}
+    for recordings in recordings_by_split.values():
+        all_recordings |= recordings
+
+    paths_by_split = {"train": [root]} if root in chosen else by_split(chosen)
+    parts: dict[str, list[Utterance]] = {}
+    for split, paths in paths_by_split.items():
+        # Splits may reuse a recording id, so this split's recordings take precedence.
+        recordings = all_recordings | recordings_by_split.get(split, {})
+        parts[split] = []
+        for path in paths:
+            parts[split] += _read_manifest(path, recordings)
     return Layout(parts) if parts else None
 
 
-def _kind(path: Path) -> str | None:
+def _manifest_kind(path: Path) -> _Kind | None:
+    """Say what a manifest holds, or return None if the file is not one of Lhotse's."""
     try:
-        _, first = next(records(path), (0, {}))
-    except InputError:
+        _, first_record = next(records(path))
+    except (InputError, StopIteration):
         return None
-    named = "audio_filepath" in first  # NeMo's, whatever else it has
-    return next((kind for key, kind in _KINDS.items() if key in first and not named), None)
+    if "audio_filepath" in first_record:  # a NeMo manifest, whatever other keys it has
+        return None
+    return next((kind for key, kind in _KIND_BY_KEY.items() if key in first_record), None)
+
+
+def _read_recordings(manifests: list[Path]) -> dict[str, dict[str, Record]]:
+    """Return the recordings by split, and then by id."""
+    recordings_by_split: dict[str, dict[str, Record]] = {}
+    for path in manifests:
+        split = split_named(path.name) or "train"
+        recordings = recordings_by_split.setdefault(split, {})
+        for _, recording in records(path):
+            recordings[str(recording.get("id"))] = recording
+    return recordings_by_split
 
 
 @contextmanager
-def _as_lhotse_writes_it(where: str) -> Iterator[None]:
+def _report_malformed_record(where: str) -> Iterator[None]:
+    """Turn the errors that a missing or mistyped field causes into an InputError."""
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, AssertionError) as error:
@@ -61,66 +98,125 @@ def _as_lhotse_writes_it(where: str) -> Iterator[None]:
         ) from None
 
 
-def _manifest(path: Path, recordings: dict[Any, Record]) -> Iterator[Utterance]:
+def _read_manifest(path: Path, recordings: dict[str, Record]) -> Iterator[Utterance]:
+    """Yield an utterance for each supervision in a manifest of supervisions or of cuts."""
     seen = set()
     for number, record in records(path):
         where = f"{path}:{number}"
-        with _as_lhotse_writes_it(where):
-            if "recording_id" in record:
+        with _report_malformed_record(where):
+            if "recording_id" in record:  # a supervision
                 recording = recordings.get(record["recording_id"])
-                yield _segment(where, record["id"], record, recording, 0.0, path)
+                yield _supervision_utterance(
+                    record, recording, name=record["id"], cut_start=0.0, manifest=path, where=where
+                )
             elif "tracks" in record:
-                yield from _mixed(where, record, path)
+                yield from _mixed_cut_utterances(record, path, where)
             else:
-                for said in record["supervisions"]:
-                    # Perturbed and windowed copies of a cut may keep their supervisions' ids.
-                    name = said["id"] if len(record["supervisions"]) > 1 else record["id"]
-                    u = _segment(where, name, said, record.get("recording"), record["start"], path)
-                    # A supervision that spans two cuts is in both.
-                    if (same := (said["id"], u.audio, round(u.start, 3))) not in seen:
-                        seen.add(same)
-                        yield u
+                for supervision in record["supervisions"]:
+                    utterance = _cut_utterance(record, supervision, path, where)
+                    # A supervision that spans two cuts is listed in both.
+                    identity = (supervision["id"], utterance.audio, round(utterance.start, 3))
+                    if identity not in seen:
+                        seen.add(identity)
+                        yield utterance
 
 
-def _segment(
-    where: str, name: str, said: Record, recording: Record | None, offset: float, path: Path
+def _cut_utterance(cut: Record, supervision: Record, manifest: Path, where: str) -> Utterance:
+    """Return the utterance for one supervision of a cut that is not mixed."""
+    # The cut's id is preferred, as perturbed and windowed copies may share a supervision's id.
+    name = supervision["id"] if len(cut["supervisions"]) > 1 else cut["id"]
+    return _supervision_utterance(
+        supervision,
+        cut.get("recording"),
+        name=name,
+        cut_start=cut["start"],
+        manifest=manifest,
+        where=where,
+    )
+
+
+def _supervision_utterance(
+    supervision: Record,
+    recording: Record | None,
+    *,
+    name: str,
+    cut_start: float,
+    manifest: Path,
+    where: str,
 ) -> Utterance:
-    speaker, text = str(said.get("speaker") or said["recording_id"]), said.get("text") or ""
+    """Return the utterance for a supervision whose times count from ``cut_start`` seconds."""
+    speaker = str(supervision.get("speaker") or supervision["recording_id"])
+    text = supervision.get("text") or ""
+    condition = str((supervision.get("custom") or {}).get("condition") or "")
     if recording is None:
-        return Utterance.listed(f"{where} (no recording)", name, speaker, text, "")
-    channel = said.get("channel", 0)
-    channel = int(channel[0] if isinstance(channel, list) else channel)
+        return Utterance.listed(f"{where} (no recording)", name, speaker, text, audio="")
+
+    channels = supervision.get("channel", 0)
+    channel = int(channels[0] if isinstance(channels, list) else channels)
+    # Exactly one of the recording's sources must hold the channel.
     (source,) = (source for source in recording["sources"] if channel in source["channels"])
-    start = seconds(offset, where) + seconds(said["start"], where)
-    heard: Record = {"start": start, "duration": seconds(said["duration"], where)}
-    if recording.get("transforms") or source["type"] not in ("file", "command"):
-        cut = {"id": name, **heard, "channel": channel, "supervisions": [], "recording": recording}
-        return _rendered(where, name, speaker, text, cut | {"type": "MonoCut"}, path)
-    heard |= audio_source(source["source"] + "|" * (source["type"] == "command"), path)
-    heard.setdefault("channel", source["channels"].index(channel))
-    return Utterance.listed(where, name, speaker, text, **heard)
+    start = seconds(cut_start, where) + seconds(supervision["start"], where)
+    duration = seconds(supervision["duration"], where)
+
+    needs_rendering = recording.get("transforms") or source["type"] not in ("file", "command")
+    if needs_rendering:
+        cut = {
+            "id": name,
+            "start": start,
+            "duration": duration,
+            "channel": channel,
+            "supervisions": [],
+            "recording": recording,
+            "type": "MonoCut",
+        }
+        cut_json = _renderable_json(cut, manifest)
+        return Utterance.listed(
+            where, name, speaker, text, audio=cut_json, source="lhotse", condition=condition
+        )
+
+    pipe_mark = "|" if source["type"] == "command" else ""  # as wav.scp marks a command
+    origin = audio_source(source["source"] + pipe_mark, manifest)
+    channel_in_source = source["channels"].index(channel)
+    return Utterance.listed(
+        where=where,
+        name=name,
+        speaker=speaker,
+        text=text,
+        audio=origin.audio,
+        start=start,
+        duration=duration,
+        channel=channel_in_source if origin.channel is None else origin.channel,
+        source=origin.source,
+        condition=condition,
+    )
 
 
-def _mixed(where: str, cut: Record, path: Path) -> Iterator[Utterance]:
+def _mixed_cut_utterances(cut: Record, manifest: Path, where: str) -> Iterator[Utterance]:
+    """Yield an utterance for each supervision of each track. Its audio is the whole mix."""
     for track in cut["tracks"]:
-        for said in track["cut"].get("supervisions", ()):
-            start = seconds(track.get("offset", 0), where) + seconds(said["start"], where)
-            times: Record = {"start": start, "duration": seconds(said["duration"], where)}
-            about = (
-                f"{cut['id']}-{said['id']}",
-                str(said.get("speaker") or ""),
-                said.get("text") or "",
+        for supervision in track["cut"].get("supervisions", ()):
+            start = seconds(track.get("offset", 0), where) + seconds(supervision["start"], where)
+            duration = seconds(supervision["duration"], where)
+            yield Utterance.listed(
+                where=where,
+                name=f"{cut['id']}-{supervision['id']}",
+                speaker=str(supervision.get("speaker") or ""),
+                text=supervision.get("text") or "",
+                audio=_renderable_json(cut, manifest),
+                start=start,
+                duration=duration,
+                source="lhotse",
             )
-            yield _rendered(where, *about, cut, path, **times)
 
 
-def _rendered(
-    where: str, name: str, speaker: str, text: str, cut: Record, path: Path, **times: Any
-) -> Utterance:
-    def located(item: Record) -> Record:
+def _renderable_json(cut: Record, manifest: Path) -> str:
+    """Return a cut as JSON, with absolute audio paths and without its precomputed features."""
+
+    def rewrite(item: Record) -> Record:
         if item.get("type") == "file" and "source" in item:
-            item["source"] = locate(item["source"], path)
+            item["source"] = locate(item["source"], manifest)
         return {key: value for key, value in item.items() if key != "features"}
 
-    audio = json.dumps(json.loads(json.dumps(cut), object_hook=located))
-    return Utterance.listed(where, name, speaker, text, audio, source="lhotse", **times)
+    # The round trip copies the cut, and calls `rewrite` on its objects at every depth.
+    rewritten = json.loads(json.dumps(cut), object_hook=rewrite)
+    return json.dumps(rewritten)

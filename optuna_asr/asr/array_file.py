@@ -1,0 +1,45 @@
+"""Writing a ``.npy`` file a few rows at a time, when its length is not known beforehand."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+
+class Concatenated(NamedTuple):
+    """Part ``i`` is ``rows[offsets[i]:offsets[i + 1]]``. ``rows`` maps its file, read-only."""
+
+    rows: np.ndarray
+    offsets: np.ndarray
+
+
+def concatenate_to_file(parts: Iterable[np.ndarray], dtype: DTypeLike, path: Path) -> Concatenated:
+    """Write ``parts`` end to end, holding one at a time in memory. Empty ones have any shape."""
+    offsets = [0]
+    row_shape = None
+    path.unlink(missing_ok=True)  # whoever maps an earlier file of this name keeps that one
+    with path.open("wb") as file:
+
+        def write_header(shape: tuple[int, ...]) -> None:
+            # NumPy pads a header so that it can be rewritten for any number of rows.
+            descr = np.lib.format.dtype_to_descr(np.dtype(dtype))
+            header = {"descr": descr, "fortran_order": False, "shape": shape}
+            file.seek(0)
+            np.lib.format.write_array_header_1_0(file, header)
+
+        empty_row_shape: tuple[int, ...] = ()
+        for part in parts:
+            offsets.append(offsets[-1] + len(part))
+            if not len(part):
+                empty_row_shape = part.shape[1:]
+                continue
+            if row_shape is None:
+                row_shape = part.shape[1:]
+                write_header((0, *row_shape))
+            if part.shape[1:] != row_shape:
+                raise ValueError(f"Rows of shape {part.shape[1:]} cannot follow {row_shape}.")
+            file.write(np.ascontiguousarray(part, dtype).tobytes())
+        write_header((offsets[-1], *(empty_row_shape if row_shape is None else row_shape)))
+    return Concatenated(np.load(path, mmap_mode="r"), np.array(offsets))

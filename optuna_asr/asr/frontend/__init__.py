@@ -1,0 +1,1 @@
+"""From audio to the features that an acoustic model reads."""

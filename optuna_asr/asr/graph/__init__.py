@@ -1,1 +1,0 @@
-"""Lexicons, language models and the phone graphs compiled from them."""

@@ -1,0 +1,1 @@
+"""What every acoustic model shares: phones, HMM topologies, decision trees and alignments."""

@@ -1,0 +1,1 @@
+"""Lexicons, language models, and the graphs that are compiled from them."""
