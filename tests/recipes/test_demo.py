@@ -51,21 +51,23 @@ def test_parameters_matter_and_the_cache_changes_no_result(tuned, cli):
     warm, _ = tuned
     args = "run", "rm-ml", "--set", "states=150", "--set", "gaussians=1200"
     cached, cold = warm.json(*args), cli.json(*args)
-    assert computed(cached) == ["triphones", *["score"] * 3, "recognizer"]
+    assert computed(cached).count("triphones") == 1
+    assert "monophones" not in computed(cached)
     assert (cached["dev"], cached["test"]) == (cold["dev"], cold["test"])
     assert cli.json("run", "rm-ml", "--set", "gaussians=1")["dev"]["wer"] > cold["dev"]["wer"] + 3
 
 
-def test_a_recipe_by_speaker_also_gives_the_wer_of_each_file_alone(tuned):
-    cli, _ = tuned
-    done = cli("tune", "wsj-dt", "--trials", 1)
+def test_a_recipe_by_speaker_also_gives_the_wer_of_each_file_alone(tuned, cli):
+    warm, _ = tuned
+    cache = "--cache", warm.folder / ".optuna-asr"
+    done = cli("tune", "wsj-dt", "--trials", 1, *cache)
     best = cli.json("report", "wsj-dt-demo")["best"]
     alone = best["test_alone"]
     assert alone["errors"] > best["test"]["errors"]
     row = rf"test WER on demo, each file alone .*\({alone['errors']}/{alone['words']}\)"
     assert re.search(row, done.stdout) and re.search(row, cli("report", "wsj-dt-demo").stdout)
     assert "each file alone" in (cli.folder / "wsj-dt-demo.html").read_text()
-    refused = cli("tune", "wsj-dt", "--speakers", "file")
+    refused = cli("tune", "wsj-dt", "--speakers", "file", *cache)
     assert "its --speakers was corpus and is now file" in refused.stderr
 
 

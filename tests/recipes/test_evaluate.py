@@ -112,10 +112,11 @@ def test_audio_that_the_model_has_met_is_found_under_any_name(beep, calls, tmp_p
 
 def test_a_recording_may_be_longer_than_a_study_allows(beep, tmp_path):
     rng = np.random.default_rng(0)
-    soundfile.write(tmp_path / "a.flac", np.tile(tones(["LOW", "MID"], rng), 800), 16000)
-    table = write_table(tmp_path / "long.csv", [["a.flac", "low mid " * 800]], ["audio", "text"])
+    soundfile.write(tmp_path / "a.flac", np.tile(tones(["LOW", "MID", "HIGH"], rng), 600), 16000)
+    rows = [["a.flac", "low mid high " * 600]]
+    table = write_table(tmp_path / "long.csv", rows, ["audio", "text"])
     result = beep.json("evaluate", "model", "--corpus", table)
-    assert (result["words"], result["interval"]) == (1600, None)
+    assert (result["words"], result["interval"]) == (1800, None)
     assert result["errors"] < 50
 
 

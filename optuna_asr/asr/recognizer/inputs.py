@@ -54,14 +54,13 @@ def _open_file(path: str, folder: Path, name: str | None = None) -> FileSound:
 
 
 def _copy(stream: IO[bytes], target: Path) -> None:
-    """Copy what is left of a stream, or all of it if it has been read or written to its end."""
+    """Copy a stream from its start. One that has just been written may stand anywhere."""
     if isinstance(stream, io.TextIOBase):
         raise InputError("An audio file must be opened in binary mode: open(path, 'rb').")
+    if hasattr(stream, "seekable") and stream.seekable():
+        stream.seek(0)
     with target.open("wb") as file:
         shutil.copyfileobj(stream, file)
-        if not file.tell() and getattr(stream, "seekable", bool)():
-            stream.seek(0)
-            shutil.copyfileobj(stream, file)
 
 
 def _checked_rate(rate: float | None) -> int:
