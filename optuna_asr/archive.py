@@ -134,6 +134,8 @@ def decode(text: str, folder: Path, layout_named: Callable[[str], Layout]) -> An
     def decode_object(item: dict[str, Any]) -> Any:
         if "$type" in item:
             layout = layout_named(item.pop("$type"))
+            if extra := item.keys() - layout.fields.keys():
+                raise TypeError(f"{layout.cls.__name__} has no field {min(extra)!r}")
             return layout.cls(**{layout.fields[stored]: value for stored, value in item.items()})
         if "$array" in item:
             return _load_array(folder, item["$array"])

@@ -124,6 +124,8 @@ def _transcribe_corpus(
     evaluation = Evaluation.of(speech, transcripts, recognizer.model, split, by_speaker)
     for warning in evaluation.warnings:
         print(warning)
+    if by_speaker and recognizer.model.by_speaker:
+        print("Each speaker's files were pooled. --speakers file takes each file alone.")
     total = evaluation.total
     label = f"{split} WER" if split else "WER"
     print(f"{label} on {speech.name}: {total.wer:.2f}% ({total.errors}/{total.words})")

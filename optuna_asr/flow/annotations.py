@@ -64,11 +64,20 @@ def _is_subclass(given: type, wanted: type) -> bool:
     for interchangeable in (numbers.Real, (list, tuple)):
         if issubclass(given, interchangeable) and issubclass(wanted, interchangeable):
             return True
-    if getattr(wanted, "_is_protocol", False):
-        return _members(wanted) <= _members(given)
+    if _is_protocol(wanted):
+        return not members_lacking(given, wanted)
     if issubclass(wanted, dict):  # a TypedDict refuses the question
         return issubclass(given, dict)
     return issubclass(given, wanted)
+
+
+def members_lacking(given: type, wanted: Any) -> list[str]:
+    """If ``wanted`` is a protocol, list what the class ``given`` would need to follow it."""
+    return sorted(_members(wanted) - _members(given)) if _is_protocol(wanted) else []
+
+
+def _is_protocol(hint: Any) -> bool:
+    return getattr(hint, "_is_protocol", False)
 
 
 def _members(cls: type) -> set[str]:

@@ -148,6 +148,10 @@ def _check_value(value: Any, wanted: Any, place: str) -> None:
         what = annotations.name_of(given)
         if isinstance(value, Job):
             what = f"the result of {value.name}, which is {what}"
+        elif isinstance(value, type):
+            what = f"the class {value.__name__}, not an instance of it"
+        elif lacking := annotations.members_lacking(given, wanted):
+            what = f"{what}, which lacks {' and '.join(lacking)}"
         raise PlanError(f"{place} must be {annotations.name_of(wanted)}, but was given {what}.")
     for name, part in _parts(value).items():
         if isinstance(value, list | tuple | dict):

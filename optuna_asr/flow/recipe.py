@@ -7,7 +7,7 @@ from importlib.metadata import entry_points
 from typing import Any, get_type_hints
 
 from optuna_asr.corpus_options import CorpusOptions
-from optuna_asr.errors import InputError, unknown
+from optuna_asr.errors import InputError, PlanError, unknown
 from optuna_asr.flow.parameters import Declaration, Parameter, Value
 from optuna_asr.flow.plan import Plan
 from optuna_asr.flow.store import Store
@@ -94,7 +94,13 @@ class Recipe:
         for name, group in self._groups.items():
             fields = inspect.signature(group).parameters
             values[name] = group(**{field: params[field] for field in fields})
-        return self.fn(**{name: values[name] for name in self._arguments})
+        plan = self.fn(**{name: values[name] for name in self._arguments})
+        if not isinstance(plan, Plan):
+            raise PlanError(
+                f"{self.name} must return a Plan, such as a system's plan(), "
+                f"but returned {type(plan).__name__}."
+            )
+        return plan
 
 
 def _declarations(

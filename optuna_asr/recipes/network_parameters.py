@@ -42,7 +42,7 @@ class NetworkParameters:
     epochs: Annotated[int, Limits(1, 10_000), Suited(_epochs)]
     network: Annotated[Kind, Suited(_network_kind)]
     augmentation: Annotated[Augmentation, Float(1.0, 3.0, step=0.5)] = 2.0
-    learning_rate: Positive = 0.008
+    learning_rate: Positive = 0.01
     weight_decay: Annotated[float, Limits(0, 10)] = 0.3
     dropout: Dropout = 0.1
 
@@ -75,7 +75,7 @@ class SequenceParameters:
     fisher: Annotated[Fisher, Choice(["kronecker"])] = "kronecker"
     hessian: Annotated[Hessian, Choice(["covariance-blocks"])] = "covariance-blocks"
     damping: Annotated[Positive, Float(0.01, 10, log=True)] = 0.3
-    step_scale: Annotated[Positive, Float(0.25, 2, log=True)] = 1.0
+    step_scale: Annotated[Positive, Float(0.25, 2, log=True)] = 1.25
     acoustic_scale: Annotated[float, Limits(0.01, 10), Float(0.15, 1.0, log=True)] = 0.6
 
     def training(self, after: FrameTraining) -> SequenceTraining:

@@ -143,6 +143,11 @@ class Evaluation:
         vocabulary = set(model.language.words)
         unknown = sum(word not in vocabulary for s in segments for word in s.utterance.words)
         notes = [*speech.notes, *_notes_on(model, by_speaker)]
+        if split in ("dev", "test") and "train" in seen_in.values():
+            notes.append(
+                "for the study's own split, repeat its --dev-speakers, --test-speakers "
+                "and --split-version"
+            )
         return cls(speech.name, split, by_speaker, utterances, unknown, findings, notes)
 
     @cached_property

@@ -18,7 +18,12 @@ def _resampled_sums(rows: np.ndarray) -> np.ndarray:
 
 
 def wer_interval(errors: Sequence[int], words: Sequence[int]) -> tuple[float, float]:
-    """Return a WER's 95% interval, by resampling utterances with so many errors and words."""
+    """Return a WER's 95% interval, by resampling utterances with so many errors and words.
+
+    Without any error, every resampling gives zero. The interval is then the exact binomial one.
+    """
+    if not any(errors):
+        return 0.0, 100 * (1 - 0.025 ** (1 / sum(words)))
     drawn_errors, drawn_words = _resampled_sums(np.column_stack([errors, words])).T
     low, high = np.quantile(100 * drawn_errors / np.maximum(drawn_words, 1), [0.025, 0.975])
     return float(low), float(high)

@@ -9,6 +9,7 @@ from corpora import tones
 from hypothesis import given
 from hypothesis import strategies as st
 
+from optuna_asr.asr.data.layouts import read_layout
 from optuna_asr.asr.data.splits import split
 from optuna_asr.asr.data.utterance import Utterance
 
@@ -162,3 +163,16 @@ def test_a_note_says_when_the_lm_has_read_the_held_out_sentences(table, surveyed
     for row in table.rows[4:]:
         row[2] = "mid low"
     assert not any("sentences" in note for note in surveyed(table.path).notes)
+
+
+def test_a_folder_of_no_split_is_trained_on_only_if_none_is_named_train(tmp_path):
+    def add(folder):
+        (tmp_path / folder).mkdir()
+        soundfile.write(tmp_path / folder / "a.wav", np.zeros(1600), 16000)
+        (tmp_path / folder / "a.txt").write_text("low")
+        return read_layout(tmp_path)
+
+    assert [u.id for u in add("holdout").parts["train"]] == ["holdout/a"]
+    layout = add("train")
+    assert [u.id for u in layout.parts["train"]] == ["train/a"]
+    assert [finding.kind for finding in layout.findings] == ["no split"]

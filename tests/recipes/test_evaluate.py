@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 from corpora import tones, write_corpus
-from scipy.stats import binom
+from scipy.stats import binom, binomtest
 
 from optuna_asr.asr.data.layouts import read_layout
 from optuna_asr.report.significance import wer_interval
@@ -152,3 +152,18 @@ def test_the_interval_of_single_words_is_the_binomial_one():
     wanted = binom.interval(0.95, 400, 0.1)
     found = wer_interval([1] * 40 + [0] * 360, [1] * 400)
     assert found == pytest.approx(np.divide(wanted, 4), abs=0.3)
+
+
+def test_no_error_in_few_words_is_no_proof_of_none():
+    wanted = binomtest(0, 12).proportion_ci()
+    assert wer_interval([0] * 4, [3] * 4) == pytest.approx((0, 100 * wanted.high))
+
+
+def test_a_segments_words_are_timed_from_its_own_start(beep, tmp_path):
+    audio = np.tile(tones(["LOW", "MID", "HIGH"], np.random.default_rng(0)), 2)
+    soundfile.write(tmp_path / "a.wav", audio, 16000)
+    rows = [["second", "a.wav", "low mid high", 1.1, 2.2]]
+    table = write_table(tmp_path / "a.csv", rows, ["id", "audio", "text", "start", "end"])
+    lines = beep("transcribe", "model", "--corpus", table, "--format", "ctm").stdout.splitlines()
+    starts = [float(line.split()[2]) for line in lines]
+    assert starts == pytest.approx([0.125, 0.45, 0.775], abs=0.07)

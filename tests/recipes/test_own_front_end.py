@@ -83,6 +83,19 @@ def test_frame_shift_and_stride_are_data(cli):
         assert tuple(word.text for word in words) == utterance.words
         assert [word.start for word in words] == pytest.approx([0.125, 0.45, 0.775], abs=0.07)
 
+    def load_with(name, old, new):
+        (cli.folder / name).write_text(RECIPE.replace(old, new))
+        return Recognizer.load(cli.folder / "model", code=cli.folder / name)
+
+    tidied = load_with(
+        "tidied.py", "np.abs(np.fft.rfft(windows))", "abs(np.fft.fft(windows)[:, :81])"
+    )
+    assert tidied.transcribe(test[0].audio) == recognizer.transcribe(test[0].audio)
+    with pytest.raises(InputError, match="no longer computes the features"):
+        load_with("edited.py", "0.1 + ", "0.2 + ")
+    with pytest.raises(InputError, match=r"renamed\.py: Spectrum has no field 'rate'"):
+        load_with("renamed.py", "rate: int", "hertz: int")
+
     index = cli.folder / "model/value.json"
     index.write_text(json.dumps(json.loads(index.read_text())).replace(":Spectrum", ":Path"))
     with pytest.raises(InputError, match="defines no dataclass Path"):
@@ -93,3 +106,23 @@ def test_frame_shift_and_stride_are_data(cli):
         2,
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("float = 0.02", "float = 20", "at a frame_shift of 20 s"),
+        ("rfft(windows)))", "rfft(windows))).T", r"Spectrum.extract gave shape (81, "),
+        ("    rate: int = 8000\n", "", "was given Spectrum, which lacks rate"),
+        ("FrontEnd(Spectrum())", "FrontEnd(Spectrum)", "the class Spectrum, not an instance"),
+        ("        return features\n", "        return features.frames\n", "must return Features"),
+        ("updates=4)).plan()", "updates=4))", "must return a Plan"),
+    ],
+)
+def test_a_mistake_in_a_front_end_gets_one_message(cli, right, wrong, message):
+    assert right in RECIPE
+    (cli.folder / "mine.py").write_text(RECIPE.replace(right, wrong))
+    write_corpus(cli.folder / "beep")
+    done = cli("run", "mine.py:spectra", "--corpus", "beep", "--set", "extra=file")
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    assert message in done.stderr

@@ -123,6 +123,8 @@ def test_every_usual_form_of_audio_gives_the_same_words(recognizer, tmp_path):
         torch.tensor(samples / 32768, requires_grad=True)[None],
     ]
     assert [recognizer.transcribe(x, rate) for x in arrays] == [wanted] * len(arrays)
+    assert recognizer.transcribe([samples, torch.tensor(samples)], rate) == [wanted] * 2
+    assert recognizer.transcribe([]) == []
     coarse = [(samples / 32768).astype("f2"), torch.tensor(samples / 32768).bfloat16()]
     coarse += [np.round(samples / 160).astype("i1"), np.round(samples / 160 + 128).astype("u1")]
     assert [recognizer.transcribe(x, float(rate)).text for x in coarse] == [wanted.text] * 4

@@ -57,7 +57,10 @@ def duplicates(parts: Mapping[str, Sequence[Utterance]]) -> Iterator[Finding]:
         for utterance in utterances:
             first = first_with_id.setdefault(utterance.id, utterance)
             if first is not utterance:
-                message = f"{utterance.where}: {utterance.id!r} is also at {first.where}."
+                message = (
+                    f"{utterance.where}: {utterance.id!r} is also at {first.where}. Each utterance "
+                    "needs an id of its own, which a table can give in an id column."
+                )
                 yield Finding("duplicate id", message, fatal=True)
 
 

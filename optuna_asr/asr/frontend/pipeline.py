@@ -15,9 +15,12 @@ from optuna_asr.asr.frontend.features import NO_FRAMES, Features, Span, stretche
 from optuna_asr.asr.frontend.loudness import speech_weights
 from optuna_asr.asr.frontend.pieces import pieces
 from optuna_asr.asr.frontend.sound import Samples, Sound, resampled
-from optuna_asr.errors import InputError
+from optuna_asr.errors import InputError, PlanError
 
 _IN_MEMORY_SECONDS = 600  # a longer sound is read twice, a part at a time
+# How far an extractor's frames may fall short of their audio or exceed it.
+_SLACK_SECONDS = 0.3
+_SLACK_SHARE = 0.1
 
 
 class Extractor(Protocol):
@@ -104,7 +107,7 @@ class Pipeline:
                     if span.seconds < WINDOW:
                         yield NO_FRAMES
                         continue
-                    frames = extractor.extract(samples)
+                    frames = _extracted(extractor, samples)
                     speech.append(stretched(speech_weights(samples, extractor.rate), len(frames)))
                     yield frames
 
@@ -132,6 +135,28 @@ class Pipeline:
             yield span, resampled(samples, sound.rate, self.extractor.rate)
 
 
+def _extracted(extractor: Extractor, samples: np.ndarray) -> np.ndarray:
+    """Return the frames, if they cover the audio. Targets and word times rely on that."""
+    frames = np.asarray(extractor.extract(samples))
+    seconds = len(samples) / extractor.rate
+    slack = _SLACK_SECONDS + _SLACK_SHARE * seconds
+    if frames.ndim != 2 or abs(len(frames) * extractor.frame_shift - seconds) > slack:
+        raise PlanError(
+            f"{type(extractor).__name__}.extract gave shape {frames.shape} for {seconds:.2f} s of "
+            f"audio, at a frame_shift of {extractor.frame_shift} s. It must give "
+            "[frames, dimension], with one frame for each frame_shift."
+        )
+    return frames
+
+
 def apply_step(step: Step, features: Features, folder: Path) -> Features:
     """Apply a step, unless there is no frame to apply it to."""
-    return step.apply(features, folder) if len(features.frames) else features
+    if not len(features.frames):
+        return features
+    result = step.apply(features, folder)
+    if not isinstance(result, Features):
+        raise PlanError(
+            f"{type(step).__name__}.apply must return Features, not {type(result).__name__}. "
+            "Use features.mapped."
+        )
+    return result

@@ -27,8 +27,13 @@ def is_file(audio: object) -> bool:
     return isinstance(audio, str | os.PathLike | bytes | bytearray) or hasattr(audio, "read")
 
 
-def is_list_of_files(audio: object) -> bool:
-    return isinstance(audio, list | tuple) and len(audio) > 0 and is_file(audio[0])
+def is_batch(audio: object, rate: float | None) -> bool:
+    """Say whether this is a list of files or of arrays. A list of numbers is one recording."""
+    if not isinstance(audio, list | tuple):
+        return False
+    if not audio:
+        return rate is None
+    return all(is_file(item) or getattr(item, "ndim", 0) > 0 for item in audio)
 
 
 def open_sound(audio: Any, rate: float | None, scratch: Path) -> Sound:

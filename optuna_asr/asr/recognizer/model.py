@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from optuna_asr.asr.data.overlap import Fingerprints
 from optuna_asr.asr.data.text_rules import TextRules
 from optuna_asr.asr.decoder.decode import AcousticModel, Weights
@@ -41,6 +43,7 @@ class Model:
         language: The graph and its settings.
         by_speaker: Whether it was trained with each speaker's audio pooled, and is best used so.
         seen_audio: The audio of ``train`` and of ``dev``.
+        probe: If the front end has parts of the recipe's own, its features of a fixed signal.
 
     A model of format 1 has no ``phones`` and no ``seen_audio``.
     """
@@ -51,3 +54,4 @@ class Model:
     language: Language
     by_speaker: bool
     seen_audio: dict[str, Fingerprints]
+    probe: np.ndarray | None = None

@@ -10,6 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Literal, Self, overload
 
+import numpy as np
+
 from optuna_asr.asr.data.audit import Segment
 from optuna_asr.asr.decoder.decode import Decoder
 from optuna_asr.asr.decoder.lattice import Lattice
@@ -32,13 +34,11 @@ class _Item:
 
     Attributes:
         open: Returns the sound, given a folder for temporary files.
-        start: The time at which the sound begins in its recording.
         id: Its id in a corpus, and ``text`` its reference there. Both only put a speaker's
             utterances in the order that scoring had them in.
     """
 
     open: Callable[[Path], Sound]
-    start: float = 0.0
     id: str = ""
     text: str = ""
 
@@ -77,20 +77,22 @@ class Recognizer:
         return cls(read_model(Path(folder), code), device)
 
     @overload
-    def transcribe(self, audio: list[AudioFile]) -> list[Transcript]: ...
+    def transcribe(
+        self, audio: list[AudioFile] | list[np.ndarray], rate: float | None = None
+    ) -> list[Transcript]: ...
     @overload
     def transcribe(self, audio: AudioInput, rate: float | None = None) -> Transcript: ...
     def transcribe(
         self, audio: AudioInput | list[AudioFile], rate: float | None = None
     ) -> Transcript | list[Transcript]:
-        """Transcribe the first channel of some audio, or each of a list of files.
+        """Transcribe the first channel of some audio, or of each of a list of files or arrays.
 
         Args:
             audio: A path, a binary file object, a file's bytes, or samples. Samples are an array, a
                 tensor or a list, of floats or integers, with one dimension or two.
             rate: The sampling rate, which samples need.
         """
-        if inputs.is_list_of_files(audio):
+        if inputs.is_batch(audio, rate):
             return list(self.transcribe_all(audio, rate=rate))  # type: ignore[arg-type]
         return next(self.transcribe_all([audio], rate=rate))  # type: ignore[list-item]
 
@@ -140,11 +142,10 @@ class Recognizer:
     def transcribe_segments(
         self, segments: Sequence[Segment], by_speaker: bool
     ) -> Iterator[Transcript | InputError]:
-        """Yield a transcript or an error for each segment of a corpus, in order."""
+        """Yield a transcript or an error for each segment of a corpus, timed from its own start."""
         items = (
             _Item(
                 open=functools.partial(_open_segment, segment),
-                start=segment.utterance.start,
                 id=segment.utterance.id,
                 text=" ".join(segment.utterance.words),
             )
@@ -187,7 +188,7 @@ class Recognizer:
         with tempfile.TemporaryDirectory() as scratch:
             sources = (
                 Source(
-                    Span(utterance=name, speaker="", text=item.text, start=item.start),
+                    Span(utterance=name, speaker="", text=item.text),
                     open=functools.partial(item.open, Path(scratch)),
                 )
                 for name, item in zip(names, items, strict=True)

@@ -29,6 +29,7 @@ from optuna_asr.asr.hmm.tree import Tree
 from optuna_asr.asr.language.phone_graph import PhoneGraph
 from optuna_asr.asr.nnet.hybrid import Hybrid
 from optuna_asr.asr.nnet.network import Architecture
+from optuna_asr.asr.recognizer import probe
 from optuna_asr.asr.recognizer.format1 import upgraded_from_format_1
 from optuna_asr.asr.recognizer.model import Language, Model
 from optuna_asr.errors import InputError, PlanError, brief
@@ -50,6 +51,7 @@ _LAYOUTS = (
         language="language",
         by_speaker="by_speaker",
         seen_audio="seen_audio",
+        probe="probe",
     ),
     _layout("fingerprints", Fingerprints, places="table"),
     # The front end and its steps
@@ -142,6 +144,9 @@ def write_model(model: Model, folder: Path, version: str) -> archive.Encoded:
     flavor = {"loader_module": "optuna_asr.asr.recognizer"}
     (folder / "MLmodel").write_text(json.dumps({"flavors": {"python_function": flavor}}))  # YAML
     (folder / "requirements.txt").write_text(f"optuna-asr>={version}\n")
+    front_end = model.front_end
+    if any(type(part) not in _BY_CLASS for part in (front_end.extractor, *front_end.steps)):
+        model = dataclasses.replace(model, probe=probe.repeatable_probe(front_end))
     try:
         encoded = archive.encode(model, folder, _layout_of, self_contained=True)
     except TypeError as error:
@@ -178,9 +183,16 @@ def read_model(folder: Path, code: ModuleType | None = None) -> Model:
     try:
         if version == 1:
             index = upgraded_from_format_1(index)
-        return archive.decode(json.dumps(index["model"]), folder, layout_named)
+        model = archive.decode(json.dumps(index["model"]), folder, layout_named)
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(f"The model in {folder} is damaged: {brief(error)}") from None
+        cause = f"is damaged, or does not fit {code.__file__}" if code else "is damaged"
+        raise InputError(f"The model in {folder} {cause}: {brief(error)}") from None
+    if code and model.probe is not None and not probe.gives(model.front_end, model.probe):
+        raise InputError(
+            f"{code.__file__} no longer computes the features that the model in {folder} was "
+            "trained on. Name the file as it was then, or train again."
+        )
+    return model
 
 
 def _recipes_layout(name: str, code: ModuleType | None, folder: Path) -> Layout:

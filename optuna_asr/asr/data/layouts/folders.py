@@ -20,9 +20,16 @@ def read(root: Path) -> Layout | None:
 
     parts: dict[str, list[Utterance]] = defaultdict(list)
     findings = []
+    places = {folder: _split_and_speaker(folder.relative_to(root)) for folder in files_by_folder}
+    names_train = any(split == "train" for split, _ in places.values())
     for folder, files in files_by_folder.items():
-        split, speaker = _split_and_speaker(folder.relative_to(root))
-        for stem, audio in sorted(audio_by_name(files.values()).items()):
+        split, speaker = places[folder]
+        recordings = audio_by_name(files.values())
+        if recordings and names_train and not split:
+            message = f"{folder}: its audio is in none of train, dev and test. It is not used."
+            findings.append(Finding("no split", message))
+            continue
+        for stem, audio in sorted(recordings.items()):
             transcript = _find_transcript(audio, files)
             if transcript is None:
                 message = f"{audio}: no {stem}.txt. It is not used."
@@ -36,18 +43,18 @@ def read(root: Path) -> Layout | None:
                 text=" ".join(line for _, line in lines),
                 audio=audio,
             )
-            parts[split].append(utterance)
+            parts[split or "train"].append(utterance)
     return Layout(dict(parts), findings=findings) if parts else None
 
 
-def _split_and_speaker(relative_folder: Path) -> tuple[str, str]:
-    """Parse ``[SPLIT/][SPEAKER/]``. The split defaults to "train", and the speaker to ""."""
+def _split_and_speaker(relative_folder: Path) -> tuple[str | None, str]:
+    """Parse ``[SPLIT/][SPEAKER/]``. The split defaults to None, and the speaker to ""."""
     names = [name for name in relative_folder.parts if name.lower() not in _GENERIC_FOLDERS]
     split = split_named(names[0]) if names else None
     if split:
         names = names[1:]
     speaker = names[0] if names else ""
-    return split or "train", speaker
+    return split, speaker
 
 
 def _find_transcript(audio: Path, files: dict[str, Path]) -> Path | None:
