@@ -14,7 +14,7 @@ from optuna_asr.asr.data.transforms import Padding, SpeedCopies, Subset
 from optuna_asr.asr.frontend.cepstra import Cepstra
 from optuna_asr.asr.frontend.features import Span
 from optuna_asr.asr.frontend.filterbanks import Filterbanks
-from optuna_asr.asr.frontend.loudness import speech_level
+from optuna_asr.asr.frontend.loudness import speech_level, speech_weights
 from optuna_asr.asr.frontend.normalise import Normalise, Prior
 from optuna_asr.asr.frontend.pieces import pieces
 from optuna_asr.asr.frontend.pipeline import Pipeline, Source
@@ -92,6 +92,15 @@ def test_a_prior_counts_as_frames_and_quiet_frames_do_not(tmp_path):
     np.testing.assert_allclose(step.apply(features, tmp_path)[0], frames - (1 + 3 + 60) / 8)
     learned = Normalise().with_prior(features_of([[0], [2]], [[6], [10]]), seconds=0.5).prior
     assert (learned.mean, learned.variance, learned.frames) == (4.5, 2.5, 50)
+
+
+@pytest.mark.parametrize("quiet_weight", [0.1, 0.4, 1.0])
+def test_a_frame_40_db_below_the_peak_has_the_quiet_weight(quiet_weight, tmp_path):
+    tone = np.sin(np.arange(RATE) * np.pi / 8)
+    weights = speech_weights(np.concatenate([tone, tone / 100]), RATE)[[50, 150]]
+    features = replace(features_of([[0.0], [7.0]]), speech=weights)
+    mean = -Normalise(quiet_weight=quiet_weight).apply(features, tmp_path)[0][0, 0]
+    assert mean == pytest.approx(7 * quiet_weight / (1 + quiet_weight))
 
 
 @pytest.mark.parametrize("deviation", [0, 1e-4, 0.003, 0.02])

@@ -36,14 +36,15 @@ class Normalise:
         by: Whose frames are pooled. Each piece of a long recording counts as an utterance.
         mean: Subtract the mean.
         variance: Then divide by the root mean square.
-        speech_only: Weigh frames by their loudness, so that quiet around the words changes little.
+        quiet_weight: Frames count by their loudness, so that quiet around the words changes little.
+            This is the weight of one that is 40 dB below the peak. At 1, all count alike.
         prior: Steadies the statistics of a few words, which say more of the words than the voice.
     """
 
     by: Literal["speaker", "utterance"] = "utterance"
     mean: bool = True
     variance: bool = False
-    speech_only: bool = True
+    quiet_weight: float = 0.1
     prior: Prior | None = None
 
     def with_prior(self, features: Features, seconds: float) -> Self:
@@ -75,14 +76,13 @@ class Normalise:
         return [[i] for i in np.flatnonzero(features.lengths).tolist()]
 
     def _moments(self, features: Features, group: list[int]) -> _Moments:
+        exponent = -np.log10(self.quiet_weight)  # `speech` gives such a frame a tenth
         total = 0.0
         sums = np.zeros(features.dimension)
         squares = np.zeros(features.dimension)
         for i in group:
             frames = features[i].astype(np.float64)
-            weights = np.ones(len(frames))
-            if self.speech_only:
-                weights *= features.speech[features.rows(i)]
+            weights = features.speech[features.rows(i)].astype(np.float64) ** exponent
             total += weights.sum()
             sums += weights @ frames
             squares += weights @ frames**2

@@ -42,9 +42,9 @@ def upgraded_from_format_1(index: Json) -> Json:
 
 def _front_end(index: Json) -> Json:
     steps = [
-        _part("normalise", by="speaker", mean=True, variance=False, weighted=False),
+        _part("normalise", by="speaker", mean=True, variance=False, quiet_weight=1.0),
         _part("cepstra"),
-        _part("normalise", by="speaker", mean=False, variance=True, weighted=False),
+        _part("normalise", by="speaker", mean=False, variance=True, quiet_weight=1.0),
     ]
     if projection := index["projection"]:
         steps.append(_with_arrays("lda", projection))

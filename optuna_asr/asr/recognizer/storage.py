@@ -64,7 +64,7 @@ _LAYOUTS = (
         by="by",
         mean="mean",
         variance="variance",
-        weighted="speech_only",
+        quiet_weight="quiet_weight",
         prior="prior",
     ),
     _layout("prior", Prior, mean="mean", variance="variance", frames="frames"),
