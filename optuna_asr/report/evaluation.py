@@ -1,5 +1,6 @@
 """A model's errors on transcribed speech, counted in the ways that ``evaluate`` shows."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -174,10 +175,12 @@ class Evaluation:
 
     @property
     def conditions(self) -> dict[str, ErrorCounts]:
-        """The counts for each condition, or none if the corpus names none."""
+        """The counts for each condition, in lower case, or none if the corpus names none."""
         if not any(utterance.condition for utterance in self.utterances):
             return {}
-        return self._grouped(lambda utterance: utterance.condition or "(none)")
+        return self._grouped(
+            lambda utterance: unicodedata.normalize("NFKC", utterance.condition).lower() or "(none)"
+        )
 
     @property
     def splits(self) -> dict[str, ErrorCounts]:

@@ -36,7 +36,7 @@ def calls(tmp_path):
             ("LOW MID HIGH", "Low, mid; high!", "ann", "quiet"),
             ("LOW MID HIGH", "low [noise] lower high", "ann", "street"),
             ("LOW MID", "low mid high", "[red]bo", "street"),
-            ("HIGH LOW MID", "high mid", "[red]bo", "quiet"),
+            ("HIGH LOW MID", "high mid", "[red]bo", "Quiet"),
         ]
     ):
         soundfile.write(tmp_path / f"{n}.wav", tones(played.split(), rng), 16000)
