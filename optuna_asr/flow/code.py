@@ -55,11 +55,15 @@ def remember_sources(path: Path) -> None:
     seen = {path}
     waiting = [path]
     while waiting:
-        module = read_module(waiting.pop())
-        for imported in module.all_imports:
-            new = {file for file, _ in _modules_along(module.path, imported)} - seen
-            seen |= new
-            waiting += new
+        new = _imported_files(waiting.pop()) - seen
+        seen |= new
+        waiting += new
+
+
+@functools.cache
+def _imported_files(path: Path) -> set[Path]:
+    imports = read_module(path).all_imports
+    return {file for imported in imports for file, _ in _modules_along(path, imported)}
 
 
 class _Reached:

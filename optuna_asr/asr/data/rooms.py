@@ -1,6 +1,5 @@
 """Room impulse responses, measured or simulated, and which rooms are held out for evaluation."""
 
-import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -11,12 +10,12 @@ from typing import Self, TypeVar
 
 import numpy as np
 import soundfile
-from scipy import signal
 
 from optuna_asr.asr.data.audio import RATE
 from optuna_asr.asr.data.layouts.files import AUDIO_SUFFIXES
 from optuna_asr.asr.data.tables import rows
 from optuna_asr.asr.data.text import unreadable
+from optuna_asr.asr.frontend.sound import resampled
 from optuna_asr.errors import InputError
 
 T = TypeVar("T")
@@ -168,8 +167,7 @@ def read_response(path: Path) -> np.ndarray:
         raise unreadable(path, error) from None
     if not samples.any() or not np.isfinite(samples).all():
         raise InputError(f"{path} is silent, or holds samples that are not finite numbers.")
-    divisor = math.gcd(file_rate, RATE)
-    return signal.resample_poly(samples, up=RATE // divisor, down=file_rate // divisor)
+    return resampled(samples, file_rate, RATE)
 
 
 def simulate_responses() -> dict[str, list[np.ndarray]]:
