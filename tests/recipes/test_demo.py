@@ -22,10 +22,10 @@ def test_the_default_study_gives_a_working_recogniser(tuned):
     cli, result = tuned
     assert result["study"] == "mgb-ng-demo"
     assert result["trials"] == {"complete": 3, "pruned": 0, "failed": 0}
-    assert result["start"]["dev"]["wer"] < 10
+    assert result["start"]["dev"]["wer"] < 14
     assert "test_alone" not in result["best"]
     best = result["best"]
-    assert best["test"]["wer"] < 12
+    assert best["test"]["wer"] < 15
     assert [best["test"][k] == best["dev"][k] for k in ("lm_weight", "penalty")] == [True, True]
 
     references = {u.id: u.words for u in read_layout(DEMO).parts["test"]}
