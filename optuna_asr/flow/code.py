@@ -197,3 +197,7 @@ def _version(library: str) -> str:
 
 
 _distributions = functools.cache(importlib.metadata.packages_distributions)
+
+
+def forget_user_code() -> None:
+    """Drop what is remembered of live definitions, and of source files outside this package."""

@@ -17,7 +17,7 @@ class Event:
 
     stage: str
     key: str
-    kind: Literal["wait", "start", "step", "done"]
+    kind: Literal["wait", "start", "step", "tick", "done"]
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     step: int = 0

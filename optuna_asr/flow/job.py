@@ -5,6 +5,7 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
 
 from optuna_asr import archive
@@ -19,12 +20,28 @@ Result = TypeVar("Result", covariant=True)
 
 @dataclass(frozen=True, eq=False)
 class Job(Generic[Result]):
-    """One call of a stage, not yet made. Equal keys mean equal results."""
+    """One call of a stage, not yet made. Equal keys mean equal results.
+
+    Attributes:
+        label: Its name in progress and reports, if that is not its stage's.
+        uses: Holds "device" or "backend" if its code asks for that, or any input's code does.
+            Give only the job's own: those of its inputs are added.
+        places: Folders that may be moved, besides the cache. A result that holds the absolute
+            path of one is computed again after a move.
+        edits_inputs: Whether it may write into the folders of the jobs that it depends on.
+    """
 
     fn: Callable[..., Result]
     args: Mapping[str, Any]
     key: str
     label: str = ""
+    uses: frozenset[str] = frozenset()
+    places: tuple[Path, ...] = ()
+    edits_inputs: bool = False
+
+    def __post_init__(self) -> None:
+        inherited = (earlier.uses for earlier in self.inputs)
+        object.__setattr__(self, "uses", frozenset(self.uses).union(*inherited))
 
     @property
     def name(self) -> str:

@@ -92,6 +92,14 @@ class Store:
         """Return a view whose results in use can be released apart from this store's."""
         return dataclasses.replace(self, _in_use=_SharedLocks())
 
+    def key(self, job: Job[Any]) -> str:
+        """Return the key of ``job``'s result on this store's device and backend."""
+        return job.key
+
+    def seconds(self, job: Job[Any]) -> float | None:
+        """Return what a finished job cost, or None. Its files are not checked."""
+        return None
+
     def folder(self, job: Job[Any] | Event) -> Path:
         name = job.stage if isinstance(job, Event) else job.name
         return self.root.absolute() / f"{name}-{job.key}"
