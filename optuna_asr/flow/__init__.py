@@ -1,6 +1,6 @@
 """Recipes as graphs of cached jobs. Nothing here knows about acoustics or about search."""
 
-from optuna_asr.flow.events import Event, backend, device, report, workdir
+from optuna_asr.flow.events import Event, backend, device, elapsed, progress, report, workdir
 from optuna_asr.flow.job import Job, stage, with_jobs
 from optuna_asr.flow.key import File, digest
 from optuna_asr.flow.parameters import Limits, Parameter, Suited, Value
@@ -24,6 +24,8 @@ __all__ = [
     "backend",
     "device",
     "digest",
+    "elapsed",
+    "progress",
     "report",
     "stage",
     "with_jobs",

@@ -12,16 +12,18 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from optuna_asr.flow.store import MARKER, Store, size_of
+from optuna_asr.flow.marker import MARKER, stored_events
+from optuna_asr.flow.store import Store, size_of
 
 _SLACK = 0.9  # of the limit: trimming to that puts off the next scan
 _RESCAN = 300.0  # seconds, after which other tuners' results are counted too
 _RESULT_FOLDERS = "*-" + "[0-9a-f]" * 24
+_NO_MARKER = (FileNotFoundError, IsADirectoryError, NotADirectoryError)
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A stage's folder, with the time of its last use. That time is 0 if it is unfinished."""
+    """A stage's folder, with the time of its last use. That is 0 without a sound marker."""
 
     folder: Path
     size: int
@@ -39,8 +41,12 @@ def pin(store: Store, owner: str, folders: list[str]) -> None:
 
 
 def _pinned(store: Store) -> set[str]:
-    lists = (json.loads(path.read_bytes()) for path in store.root.glob("pins/*.json"))
-    return set().union(*lists)
+    pinned: set[str] = set()
+    for path in store.root.glob("pins/*.json"):
+        # A damaged list pins nothing, until its owner writes it again.
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            pinned.update(json.loads(path.read_bytes()))
+    return pinned
 
 
 def entries(store: Store) -> list[Entry]:
@@ -48,13 +54,12 @@ def entries(store: Store) -> list[Entry]:
     pinned = _pinned(store)
     listed = []
     for folder in store.root.glob(_RESULT_FOLDERS):
-        marker = folder / MARKER
-        try:
-            size = json.loads(marker.read_bytes())[-1].get("size")
-            used = marker.stat().st_mtime
-        except (OSError, ValueError):
-            size = None
-            used = 0.0
+        size = 0
+        used = 0.0
+        if events := stored_events(folder):
+            size = events[-1].size
+            with contextlib.suppress(OSError):  # it has just been evicted
+                used = (folder / MARKER).stat().st_mtime
         listed.append(Entry(folder, size or size_of(folder), used, pinned=folder.name in pinned))
     return sorted(listed, key=lambda entry: entry.used)
 
@@ -78,7 +83,7 @@ def _evict(store: Store, folder: Path) -> bool:
     key = folder.name.rpartition("-")[2]
     try:
         with store.lock(key).acquire(blocking=False):
-            with contextlib.suppress(FileNotFoundError), (folder / MARKER).open("rb+") as marker:
+            with contextlib.suppress(*_NO_MARKER), (folder / MARKER).open("rb+") as marker:
                 fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 (folder / MARKER).unlink()
             shutil.rmtree(folder, ignore_errors=True)

@@ -6,29 +6,34 @@ import errno
 import fcntl
 import functools
 import json
-import math
 import os
+import secrets
 import shutil
+import sys
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
 
 from optuna_asr import archive
 from optuna_asr.errors import PlanError
-from optuna_asr.flow.events import CONTEXT, Context, Event
+from optuna_asr.flow.contents import Places
+from optuna_asr.flow.events import CONTEXT, Context, Emit, Event
+from optuna_asr.flow.integrity import checked_seal, editing
 from optuna_asr.flow.job import Job
+from optuna_asr.flow.key import digest
+from optuna_asr.flow.marker import MARKER, mark_finished, stored_events
+from optuna_asr.flow.recorder import Recorder
+from optuna_asr.flow.seal import SEAL, DamageError, Seal
 
 T = TypeVar("T")
-Emit = Callable[[Event], None]
 
-# Written last: a folder without it is unfinished. Its date is the last use, and each user has a
-# shared lock on it.
-MARKER = "events.json"
+BOOKKEEPING = (MARKER, SEAL)  # the files of an entry that are no part of its result
+_DEFAULTS = {"device": "cpu", "backend": "builtin"}
 _FULL = 1 << 20  # free bytes below which a program may have lost output without noticing
 
 
@@ -46,7 +51,7 @@ class _SharedLocks:
             while not self._holds(marker):
                 self._descriptors[marker] = os.open(marker, os.O_RDONLY)
                 fcntl.flock(self._descriptors[marker], fcntl.LOCK_SH)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
             return False
         return True
 
@@ -93,19 +98,27 @@ class Store:
         return dataclasses.replace(self, _in_use=_SharedLocks())
 
     def key(self, job: Job[Any]) -> str:
-        """Return the key of ``job``'s result on this store's device and backend."""
-        return job.key
+        """Return the key of ``job``'s result on this store's device and backend.
+
+        It is ``job.key`` unless the job uses one of them, and that one is not the default.
+        """
+        settings = {"device": self.device.partition(":")[0], "backend": self.backend}
+        used = {name: settings[name] for name in job.uses if settings[name] != _DEFAULTS[name]}
+        return digest(job.key, used) if used else job.key
+
+    def folder(self, job: Job[Any] | Event) -> Path:
+        if isinstance(job, Event):
+            return self.root.absolute() / f"{job.stage}-{job.key}"
+        return self.root.absolute() / f"{job.name}-{self.key(job)}"
+
+    def holds(self, job: Job[Any]) -> bool:
+        """Say whether ``job``'s result is finished, intact and up to date."""
+        return bool(self._replay(job))
 
     def seconds(self, job: Job[Any]) -> float | None:
         """Return what a finished job cost, or None. Its files are not checked."""
-        return None
-
-    def folder(self, job: Job[Any] | Event) -> Path:
-        name = job.stage if isinstance(job, Event) else job.name
-        return self.root.absolute() / f"{name}-{job.key}"
-
-    def holds(self, job: Job[Any]) -> bool:
-        return (self.folder(job) / MARKER).exists()
+        events = stored_events(self.folder(job))
+        return events[-1].seconds if events else None
 
     def run(self, job: Job[T], emit: Emit = lambda event: None) -> T:
         """Return the result of ``job``, computing whatever is missing for it."""
@@ -113,28 +126,27 @@ class Store:
         return self._load(job)
 
     def ensure(self, job: Job[Any], emit: Emit) -> Path:
-        """Compute what is missing of ``job``'s lineage, and return its folder.
+        """Compute what is missing, damaged or stale in ``job``'s lineage, and return its folder.
 
         Stored jobs replay their events, so a listener sees the same costs and curves either way.
         """
         now = time.time_ns()
         for depth, step in enumerate(job.lineage()):
-            computed = False
-            while not self.use(step):
-                computed = self._compute_once(step, emit)
+            stored = self._replay(step) if self.use(step) else []
+            stored = stored or self._compute_once(step, emit)
             marker = self.folder(step) / MARKER
             # A result is dated before what it was made from, so that it is evicted first.
             used = now - 1000 * depth
-            with contextlib.suppress(PermissionError):  # a cache that several users share
-                if computed or marker.stat().st_mtime_ns < used:
+            # The cache may be another user's, and a damaged result may be under repair.
+            with contextlib.suppress(PermissionError, FileNotFoundError):
+                if not stored or marker.stat().st_mtime_ns < used:
                     os.utime(marker, ns=(used, used))
-            if not computed:
-                for record in json.loads(marker.read_bytes()):
-                    emit(dataclasses.replace(Event(**record), cached=True))
+            for event in stored:
+                emit(dataclasses.replace(event, cached=True))
         return self.folder(job)
 
     def use(self, job: Job[Any] | Event) -> bool:
-        """Keep a result from eviction, and say whether there is one."""
+        """Keep a result from eviction, and say whether there is one. It is not checked."""
         return self._in_use.acquire(self.folder(job) / MARKER)
 
     def release(self) -> None:
@@ -149,36 +161,77 @@ class Store:
             return archive.Encoded(json.loads((self.folder(job) / archive.INDEX).read_bytes()))
         return archive.load(self.folder(job), _layouts(job.result_type).__getitem__)
 
-    def _compute_once(self, job: Job[Any], emit: Emit) -> bool:
-        """Compute ``job`` unless another process does meanwhile; say whether this one did."""
-        lock = self.lock(job.key)
+    def _seal_lock(self, job: Job[Any]) -> FileLock:
+        return self.lock(f"{self.key(job)}.seal")
+
+    def _places(self, job: Job[Any]) -> Places:
+        return Places([self.root, *job.places])
+
+    def _replay(self, job: Job[Any], announce_damage: bool = False) -> list[Event]:
+        """Return the events of ``job``'s result, or none if there is none that can be used."""
+        folder = self.folder(job)
+        if not os.path.lexists(folder / MARKER):
+            return []
+        try:
+            events = stored_events(folder)
+            if not events:
+                raise DamageError(f"{MARKER} cannot be read")
+            seal = checked_seal(folder, self._seal_lock(job))
+        except DamageError as damage:
+            if announce_damage:
+                message = f"The cached {folder.name} is damaged ({damage}). Computing it again."
+                print(message, file=sys.stderr)
+            return []
+        has_moved = not self._places(job).paths.issuperset(seal.places)
+        has_other_inputs = not self._input_contents(job).items() <= seal.inputs.items()
+        return [] if has_moved or has_other_inputs else events
+
+    def _input_contents(self, job: Job[Any]) -> dict[str, str]:
+        """Return, by key, the digest of the content of each input that is in the store."""
+        contents = {}
+        for earlier in job.inputs:
+            with contextlib.suppress(DamageError):
+                contents[self.key(earlier)] = Seal.read(self.folder(earlier)).content
+        return contents
+
+    def _compute_once(self, job: Job[Any], emit: Emit) -> list[Event]:
+        """Compute ``job``. If another process does so meanwhile, return its events instead."""
+        lock = self.lock(self.key(job))
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            emit(Event(job.name, job.key, "wait"))
+            emit(Event(job.name, self.key(job), "wait"))
             lock.acquire()
         try:
-            if self.holds(job):
-                return False
-            self._compute(job, emit)
-            return True
+            self.use(job)
+            stored = self._replay(job, announce_damage=True)
+            if not stored:
+                self._compute(job, emit)
+            return stored
         finally:
             lock.release()
 
     def _compute(self, job: Job[Any], emit: Emit) -> None:
         folder = self.folder(job)
-        shutil.rmtree(folder, ignore_errors=True)
+        if os.path.lexists(folder):
+            with self._seal_lock(job):
+                _discard(folder)
         folder.mkdir()
-        log = _EventLog(job)
+        inputs = self._input_contents(job)
+        with self._inputs_open_to_edits(job):
+            with Recorder(job.name, self.key(job), emit) as recorder:
+                self._call(job, recorder)
+            done = recorder.done()
+        done = dataclasses.replace(done, size=size_of(folder))
+        Seal.of(folder, inputs, self._places(job)).write(folder)
+        mark_finished(folder, [*recorder.events, done])
+        self.use(job)
+        emit(done)
 
-        def report(step: int, steps: int | None, metrics: dict[str, float]) -> None:
-            for name, value in metrics.items():
-                if not math.isfinite(value):
-                    raise FloatingPointError(f"{name} is {value} at step {step}")
-            emit(log.add("step", step=step, steps=steps, metrics=metrics))
-
-        emit(log.add("start"))
-        token = CONTEXT.set(Context(folder, self.device, self.backend, report))
+    def _call(self, job: Job[Any], recorder: Recorder) -> None:
+        """Run the stage, and save its result."""
+        folder = self.folder(job)
+        token = CONTEXT.set(Context(folder, self.device, self.backend, recorder))
         try:
             inputs = {earlier.key: earlier for earlier in job.inputs}
             result = job.call({key: self._load(earlier) for key, earlier in inputs.items()})
@@ -186,41 +239,24 @@ class Store:
         finally:
             CONTEXT.reset(token)
             check_space(self.root)
-        done = log.add("done", size=size_of(folder))
-        _mark_finished(folder, log.events)
-        self.use(job)
-        emit(done)
+
+    @contextlib.contextmanager
+    def _inputs_open_to_edits(self, job: Job[Any]) -> Iterator[None]:
+        # An input's links and configuration files may lead to any earlier folder.
+        editable = job.lineage()[:-1] if job.edits_inputs else []
+        with contextlib.ExitStack() as stack:
+            for earlier in editable:
+                lock = self._seal_lock(earlier)
+                stack.enter_context(editing(self.folder(earlier), lock, self._places(earlier)))
+            yield
 
 
-class _EventLog:
-    """The events of one computation, timed from when this is made."""
-
-    def __init__(self, job: Job[Any]) -> None:
-        self.events: list[Event] = []
-        self._job = job
-        self._wall_start = time.perf_counter()
-        self._cpu_start = _cpu_seconds()
-
-    def add(self, kind: Literal["start", "step", "done"], **fields: Any) -> Event:
-        event = Event(
-            stage=self._job.name,
-            key=self._job.key,
-            kind=kind,
-            seconds=time.perf_counter() - self._wall_start,
-            cpu_seconds=_cpu_seconds() - self._cpu_start,
-            **fields,
-        )
-        self.events.append(event)
-        return event
-
-
-def _mark_finished(folder: Path, events: list[Event]) -> None:
-    partial = folder / f"{MARKER}.partial"
-    partial.write_text(json.dumps([dataclasses.asdict(event) for event in events]))
-    for path in filter(Path.is_file, folder.iterdir()):
-        with path.open("rb") as file:  # or a power cut could leave the marker and not the data
-            os.fsync(file)
-    partial.replace(folder / MARKER)
+def _discard(folder: Path) -> None:
+    """Free an entry's name at once. What cannot be deleted yet is left for eviction."""
+    aside = folder.rename(folder.with_name(f"discarded-{secrets.token_hex(12)}"))
+    if aside.is_symlink() or not aside.is_dir():
+        aside.unlink(missing_ok=True)
+    shutil.rmtree(aside, ignore_errors=True)
 
 
 def _layouts(result_type: Any) -> dict[str, archive.Layout]:
@@ -253,8 +289,3 @@ def size_of(folder: Path) -> int:
             with contextlib.suppress(OSError):  # a running stage deletes files
                 total += Path(parent, name).lstat().st_size
     return total
-
-
-def _cpu_seconds() -> float:
-    times = os.times()
-    return time.process_time() + times.children_user + times.children_system
