@@ -11,8 +11,9 @@ from typing import Any, Generic, Self, TypeVar
 from optuna_asr import archive
 from optuna_asr.errors import PlanError
 from optuna_asr.flow import annotations
-from optuna_asr.flow.code import remember_sources, source_file
-from optuna_asr.flow.key import digest, has_key
+from optuna_asr.flow.key import has_key, traced_digest
+from optuna_asr.flow.live import is_live
+from optuna_asr.flow.tracing import remember_sources, source_file
 
 T = TypeVar("T")
 Result = TypeVar("Result", covariant=True)
@@ -91,7 +92,7 @@ def stage(fn: Callable[..., T]) -> Callable[..., Job[T]]:
     dataclasses in the result (see :mod:`optuna_asr.archive`).
     """
     signature = inspect.signature(fn)
-    if source := source_file(inspect.unwrap(fn)):
+    if not is_live(fn) and (source := source_file(inspect.unwrap(fn))):
         remember_sources(source)
 
     @functools.wraps(fn)
@@ -100,7 +101,8 @@ def stage(fn: Callable[..., T]) -> Callable[..., Job[T]]:
             bound = signature.bind(*args, **kwargs)
             _check_arguments(fn, bound)
             bound.apply_defaults()
-            job = Job(fn, bound.arguments, key=digest(archive.VERSION, fn, bound.arguments))
+            traced = traced_digest(archive.VERSION, fn, bound.arguments)
+            job = Job(fn, bound.arguments, key=traced.digest, uses=traced.uses)
             _check_result_type(job.result_type)
         except TypeError as error:
             raise PlanError(f"Stage {fn.__name__}: {error}") from None

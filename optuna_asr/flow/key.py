@@ -1,5 +1,6 @@
 """Cache keys: canonical digests of a stage's arguments."""
 
+import contextlib
 import dataclasses
 import hashlib
 import inspect
@@ -11,7 +12,9 @@ from typing import Any, Self
 
 from optuna_asr.archive import file_digest
 from optuna_asr.errors import PlanError
-from optuna_asr.flow.code import code_digest, source_file
+from optuna_asr.flow.code import trace
+from optuna_asr.flow.live import is_live
+from optuna_asr.flow.tracing import Trace, source_file
 
 
 def digest(*values: Any) -> str:
@@ -19,8 +22,14 @@ def digest(*values: Any) -> str:
 
     A dataclass counts with its fields and its class's code. Any other type raises.
     """
-    text = json.dumps(values, sort_keys=True, default=_Canonical(), check_circular=False)
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+    return traced_digest(*values).digest
+
+
+def traced_digest(*values: Any) -> Trace:
+    """Return the :func:`digest` of some values, and the settings that the code in them uses."""
+    canonical = _Canonical()
+    text = json.dumps(values, sort_keys=True, default=canonical, check_circular=False)
+    return Trace(hashlib.sha256(text.encode()).hexdigest()[:24], frozenset(canonical.uses))
 
 
 def has_key(value: Any) -> bool:
@@ -31,13 +40,16 @@ class _Canonical:
     """Turns what JSON cannot hold into JSON that stands for it."""
 
     def __init__(self) -> None:
+        self.uses: set[str] = set()
         self._definitions: set[Callable[..., Any]] = set()  # a closure may hold its own function
 
     def __call__(self, value: Any) -> dict[str, Any]:
         if has_key(value):
+            with contextlib.suppress(PlanError):  # its class is no part of the key
+                self.uses |= trace(type(value)).uses
             return {"$key": value.key}
         if inspect.isfunction(value) or inspect.isclass(value):
-            return self._definition(inspect.unwrap(value))
+            return self._definition(value if is_live(value) else inspect.unwrap(value))
         if inspect.ismodule(value):
             return {"$module": value.__name__}
         if dataclasses.is_dataclass(value) and value.__dataclass_params__.frozen:  # type: ignore[union-attr]
@@ -49,8 +61,11 @@ class _Canonical:
         raise PlanError(f"A {type(value).__name__} cannot be part of a cache key. {remedy}")
 
     def _definition(self, definition: Callable[..., Any]) -> dict[str, Any]:
-        canonical: dict[str, Any] = {"$code": [definition.__qualname__, code_digest(definition)]}
-        if definition not in self._definitions:
+        code = trace(definition)
+        self.uses |= code.uses
+        canonical: dict[str, Any] = {"$code": [definition.__qualname__, code.digest]}
+        # The digest of a live definition covers what it captured.
+        if definition not in self._definitions and not is_live(definition):
             self._definitions.add(definition)
             canonical["captured"] = _captured(definition)
         return canonical

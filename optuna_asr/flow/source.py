@@ -144,9 +144,20 @@ class Module:
         return next((s for s in self.statements if (s.node.end_lineno or 0) >= line), None)
 
 
-@functools.cache
+_modules: dict[Path, Module] = {}
+
+
 def read_module(path: Path) -> Module:
-    return Module(path)
+    if path not in _modules:
+        _modules.setdefault(path, Module(path))
+    return _modules[path]
+
+
+def forget_modules(keep: Path) -> None:
+    """Read every file outside the folder ``keep`` again when it is next needed."""
+    for path in list(_modules):
+        if not path.is_relative_to(keep):
+            del _modules[path]
 
 
 def dotted_name(node: ast.AST) -> Dotted | None:

@@ -15,7 +15,7 @@ import pytest
 
 import optuna_asr
 from optuna_asr.errors import PlanError
-from optuna_asr.flow import Store, code, digest, stage
+from optuna_asr.flow import Store, code, digest, stage, tracing
 
 MAIN = '''"""A recipe."""
 import functools
@@ -155,14 +155,14 @@ def test_a_stage_that_looks_names_up_depends_on_its_whole_file(tmp_path):
 
 def test_a_librarys_version_counts_if_the_stage_uses_it(tmp_path, monkeypatch):
     def key_with(upgraded):
-        code._version.cache_clear()
+        tracing._version.cache_clear()
         monkeypatch.setattr(importlib.metadata, "version", lambda name: str(name == upgraded))
         return key_of(tmp_path, FILES)
 
     try:
         assert key_with("nothing") == key_with("torch") != key_with("numpy")
     finally:
-        code._version.cache_clear()
+        tracing._version.cache_clear()
 
 
 def test_an_installed_packages_key_leaves_out_the_libraries_beside_it(tmp_path):
