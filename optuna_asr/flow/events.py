@@ -84,7 +84,10 @@ def report(step: int, steps: int | None = None, **metrics: float) -> None:
 
 
 def progress(done: int, total: int) -> None:
-    """Say how far the running stage is, for display only. It is cheap enough for any loop."""
+    """Say how far the running stage is, for display only. It is cheap enough for any loop.
+
+    A stage that makes several passes may count each from the start.
+    """
     CONTEXT.get().listener.progress(done, total)
 
 

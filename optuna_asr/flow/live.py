@@ -253,7 +253,8 @@ def _reduced(value: Any) -> Any:
     reduced = reducer(value) if reducer else value.__reduce_ex__(4)
     if isinstance(reduced, str):  # it is saved by name
         return getattr(value, "__module__", None), reduced
-    build, arguments, state, items, pairs, *_ = (*reduced, None, None, None)
+    padded: list[Any] = [*reduced, None, None, None]
+    build, arguments, state, items, pairs = padded[:5]
     if isinstance(state, dict):
         state = {name: x for name, x in state.items() if not _is_cached(type(value), name)}
         state = state or None

@@ -72,6 +72,9 @@ def logged(fn):
     return wrapper
 
 @functools.cache
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
 @logged
 def helper(x, step=7):
     """Count down."""
@@ -91,7 +94,7 @@ def job(x: int) -> Result:
     report(0, size=len(f"{x!r:>3}"))
     known = [word for word in WORDS if word in {"a", "b", "z"} and not PATTERN.match(word)]
     parts = [helper(x), scale(x), TABLE[1500], len(known), COUNTS["l"], Kind.SMALL.value, Pair().left]
-    parts += [SCALER.square, SCALER.size(), twice(x), live_tools.GAIN, LATE]
+    parts += [SCALER.square, SCALER.size(), twice(x), live_tools.GAIN, LATE, fibonacci(10)]
     return Result(float(np.sum(parts)), inner=Inner(TABLE[:2]))
 
 @stage
@@ -102,7 +105,7 @@ def recipe(on_device):
     return placed(job(1)) if on_device else job(1)
 '''
 TOOLS = "GAIN = 9\nLATE = 10\nOTHER = 11\ndef twice(x):\n    return 2 * x\n"
-TOTAL = 1 + 8 + 1500 + 2 + 2 + 3 + 4 + 36 + 5 + 2 + 9 + 10
+TOTAL = 1 + 8 + 1500 + 2 + 2 + 3 + 4 + 36 + 5 + 2 + 9 + 10 + 55
 
 
 @pytest.fixture
@@ -148,6 +151,7 @@ def key_after(run_cell, old, new):
         ("Scaler(6)", "Scaler(60)"),
         ("make(8)", "make(80)"),
         ("+ 0", "+ 1"),
+        ("n < 2", "n < 3"),
         ("except TypeError", "except ValueError"),
         ("default_factory=list", "default_factory=tuple"),
         ("2 * x", "3 * x"),

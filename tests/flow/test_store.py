@@ -35,6 +35,7 @@ def test_a_stored_job_replays_its_times_and_curves(store):
     first, second = [], []
     for events in (first, second):
         store.run(add(add(1), add(1)), events.append)
+    first = [event for event in first if event.kind != "tick"]
     assert [event.kind for event in first] == ["start", "step", "done"] * 2
     assert [vars(event) | {"cached": True} for event in first] == [vars(e) for e in second]
 
