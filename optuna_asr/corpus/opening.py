@@ -15,7 +15,7 @@ from optuna_asr.asr.data.text_rules import TextRules
 from optuna_asr.asr.data.utterance import Finding, Layout, Source, Utterance
 from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError
-from optuna_asr.flow import Job, Store, digest, stage, workdir
+from optuna_asr.flow import Job, Store, digest, progress, stage, workdir
 
 _LEAST_USABLE = 0.5  # of a split: less is a wrong path or the like, not a few bad files
 
@@ -98,7 +98,8 @@ def open_split(name: str, utterances: list[Utterance], use: audit.Use, store: St
     """Open the audio of each utterance, and examine the two together."""
     sources = list(dict.fromkeys((utterance.audio, utterance.source) for utterance in utterances))
     job = _describe_recordings(sources)
-    audio_of = dict(zip(sources, store.run(job), strict=True))
+    audio = (recording.located() for recording in store.run(job))
+    audio_of = dict(zip(sources, audio, strict=True))
     findings: list[Finding] = []
     segments = [audit.examine(u, audio_of[u.audio, u.source], use, findings) for u in utterances]
 
@@ -119,21 +120,39 @@ class _Sources:
     key: str
 
 
-def _describe_recordings(sources: list[tuple[str, Source]]) -> Job[list[Audio]]:
+@dataclass(frozen=True)
+class _Recording:
+    """Audio as it is cached. A ``rendered`` file is kept as a Path, which moves with the cache."""
+
+    audio: Audio
+    rendered: Path | None = None
+
+    def located(self) -> Audio:
+        return replace(self.audio, path=str(self.rendered)) if self.rendered else self.audio
+
+
+def _describe_recordings(sources: list[tuple[str, Source]]) -> Job[list[_Recording]]:
     dates = [stamps(text, source) for text, source in sources]
     return recordings(_Sources(sources, digest(sources, dates)))
 
 
 @stage
-def recordings(listing: _Sources) -> list[Audio]:
-    folder = workdir()
+def recordings(listing: _Sources) -> list[_Recording]:
     described = []
     for i, (text, source) in enumerate(listing.sources):
-        try:
-            described.append(open_audio(text, source, rendered=folder / f"{i}.wav"))
-        except InputError as error:
-            described.append(Audio(path=text if source == "file" else "", fault=str(error)))
+        described.append(_open_recording(text, source, rendered=workdir() / f"{i}.wav"))
+        progress(i + 1, len(listing.sources))
     return described
+
+
+def _open_recording(text: str, source: Source, rendered: Path) -> _Recording:
+    try:
+        audio = open_audio(text, source, rendered)
+    except InputError as error:
+        return _Recording(Audio(path=text if source == "file" else "", fault=str(error)))
+    if audio.path == str(rendered):
+        return _Recording(replace(audio, path=""), rendered)
+    return _Recording(audio)
 
 
 def warnings_of(findings: list[Finding], lister: str) -> list[str]:

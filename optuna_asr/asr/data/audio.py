@@ -158,6 +158,7 @@ def _run(command: str, target: Path) -> None:
 def _render(cut_json: str, target: Path) -> None:
     from lhotse.audio import audio_backend  # Lhotse loads torch
     from lhotse.cut.set import deserialize_cut
+    from scipy.io import wavfile
 
     if kinds := {source.type for source in _sources_in(cut_json)} - {"file", "command"}:
         raise ValueError(f"its audio is of type {min(kinds)}, and only local files are read")
@@ -169,7 +170,8 @@ def _render(cut_json: str, target: Path) -> None:
             samples = cut.load_audio()
     except Exception as error:  # Lhotse checks with assertions, and raises all sorts
         raise ValueError(brief(error)) from None
-    soundfile.write(target, np.atleast_2d(samples)[0], cut.sampling_rate, "FLOAT")
+    # libsndfile would put the time in the header, and so change the corpus's key at each rendering.
+    wavfile.write(target, cut.sampling_rate, np.atleast_2d(samples)[0].astype(np.float32))
 
 
 class _LhotseSource(NamedTuple):

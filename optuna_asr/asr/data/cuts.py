@@ -25,6 +25,7 @@ from optuna_asr.asr.data.overlap import Fingerprints, Stretch, places
 from optuna_asr.asr.frontend.features import Span
 from optuna_asr.asr.frontend.pipeline import Source
 from optuna_asr.asr.frontend.sound import Samples, checked
+from optuna_asr.asr.progress import tracked
 from optuna_asr.errors import InputError, brief
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ class Split:
     def sources(self) -> Iterator[Source]:
         """Yield each cut as the front end takes it."""
         digest_of = functools.cache(file_digest)
-        for cut in self.cuts():
+        for cut in tracked(list(self.cuts())):
             _check_unchanged(cut, digest_of)
             yield Source(_span_of(cut), open=functools.partial(_load, cut))
 

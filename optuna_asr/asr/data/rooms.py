@@ -16,6 +16,7 @@ from optuna_asr.asr.data.layouts.files import AUDIO_SUFFIXES
 from optuna_asr.asr.data.tables import rows
 from optuna_asr.asr.data.text import unreadable
 from optuna_asr.asr.frontend.sound import resampled
+from optuna_asr.asr.progress import tracked
 from optuna_asr.errors import InputError
 
 T = TypeVar("T")
@@ -173,7 +174,7 @@ def read_response(path: Path) -> np.ndarray:
 def simulate_responses() -> dict[str, list[np.ndarray]]:
     """Simulate the responses of nine box-shaped rooms, named by their RT60 in milliseconds."""
     rng = np.random.default_rng(0)  # not the study's seed: all studies share the same rooms
-    return {f"rt{1000 * rt60:.0f}": _simulate_room(rt60, rng) for rt60 in _RT60_SECONDS}
+    return {f"rt{1000 * rt60:.0f}": _simulate_room(rt60, rng) for rt60 in tracked(_RT60_SECONDS)}
 
 
 def _simulate_room(rt60: float, rng: np.random.Generator) -> list[np.ndarray]:

@@ -10,6 +10,7 @@ from optuna_asr.asr.decoder.weight_grid import best_weights
 from optuna_asr.asr.decoder.word_errors import count_errors
 from optuna_asr.asr.frontend.features import Features, Span
 from optuna_asr.asr.language.phone_graph import PhoneGraph
+from optuna_asr.asr.progress import tracked
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,11 @@ class ScoredUtterance:
 
 @dataclass(frozen=True)
 class ScoredSplit:
-    """The utterances under ``weights``. ``seconds`` is the time of the model and the search."""
+    """The utterances under ``weights``.
+
+    ``seconds`` is the CPU time of the model and the search, over all threads. Unlike wall time, it
+    does not grow with the machine's other work.
+    """
 
     utterances: list[ScoredUtterance]
     weights: Weights
@@ -64,13 +69,13 @@ def score_split(
 
     def decode(spans: list[int]) -> _Rescorer:
         nonlocal seconds
-        began = time.perf_counter()
+        began = time.process_time()
         lattices = [decoder.lattice(features[i]) for i in spans if features.lengths[i]]
-        seconds += time.perf_counter() - began
+        seconds += time.process_time() - began
         return _Rescorer(features.spans[spans[0]], lattices, words)
 
     # Lattices are kept only while weights are being chosen.
-    decoded: Iterable[_Rescorer] = map(decode, features.by_utterance())
+    decoded: Iterable[_Rescorer] = map(decode, tracked(features.by_utterance()))
     if weights is None:
         decoded = list(decoded)
 

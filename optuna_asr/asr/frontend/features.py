@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from optuna_asr.asr.array_file import concatenate_to_file
+from optuna_asr.asr.progress import tracked
 
 NO_FRAMES = np.empty((0, 0), np.float32)
 _PART_FRAMES = 30_000
@@ -128,7 +129,7 @@ class Features:
         ``fn`` is called for each span that has frames. If it changes their rate, give the new
         ``frame_shift``.
         """
-        matrices = (fn(i) if length else NO_FRAMES for i, length in enumerate(self.lengths))
+        matrices = (fn(i) if self.lengths[i] else NO_FRAMES for i in tracked(range(len(self))))
         frames, offsets = concatenate_to_file(matrices, np.float32, folder / "frames.npy")
         speech = self.speech
         if not np.array_equal(offsets, self.offsets):

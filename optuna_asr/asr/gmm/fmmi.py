@@ -17,7 +17,7 @@ from optuna_asr.asr.array_file import concatenate_to_file
 from optuna_asr.asr.frontend.features import Features
 from optuna_asr.asr.gmm.mixtures import Mixtures
 from optuna_asr.asr.gmm.mmi import BoostedMmi
-from optuna_asr.asr.progress import Report
+from optuna_asr.asr.progress import Report, tracked
 
 # A frame's offset has a term for each of these: the mean over the frames at those distances.
 CONTEXTS = ((0,), (-1,), (1,), (-2, -3), (2, 3), (-4, -5), (4, 5), (-6, -7, -8), (6, 7, 8))
@@ -36,7 +36,7 @@ def train_ubm(features: Features, gaussians: int) -> Mixtures:
     pdfs = np.zeros(len(frames), np.int32)
     rng = np.random.default_rng(0)
     ubm = Mixtures.standard(1, features.dimension)
-    for iteration in range(_UBM_ITERATIONS):
+    for iteration in tracked(range(_UBM_ITERATIONS)):
         stats, _ = ubm.accumulate(frames, pdfs)
         ubm, occupancy = ubm.update(stats)
         if iteration < _UBM_GROWING_ITERATIONS:

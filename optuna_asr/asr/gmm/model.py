@@ -16,6 +16,7 @@ from optuna_asr.asr.hmm.topology import THREE_STATES, Topology
 from optuna_asr.asr.hmm.tree import Tree
 from optuna_asr.asr.language.phone_graph import PhoneGraph
 from optuna_asr.asr.language.transcripts import TranscriptGraphs
+from optuna_asr.asr.progress import tracked
 
 _ALIGNMENT_BEAMS = (12.0, 48.0, 200.0)  # each is tried if the last reached no final state
 _FIRST_PASS_BEAM = 12.0
@@ -41,7 +42,7 @@ def transcript_lattices(
 ) -> Iterator[tuple[int, Emissions, Lattice]]:
     """Search the transcript of each span. Yield its index, its scores and its lattice."""
     search = search_with(model, graphs.contexts)
-    for i in range(len(features)):
+    for i in tracked(range(len(features))):
         graph = graphs[i]
         emissions = model.mixtures.emissions(features[i])
         for beam in _ALIGNMENT_BEAMS:
@@ -64,7 +65,7 @@ def align_to_hypotheses(model: GmmHmm, features: Features, graph: PhoneGraph) ->
     """Align each span to the words that ``model`` recognises. No transcript is read."""
     search = search_with(model, graph.contexts, look_ahead=True)
     frames = np.full(len(features.frames), -1, np.int32)
-    for i in np.flatnonzero(features.lengths).tolist():
+    for i in tracked(np.flatnonzero(features.lengths).tolist()):
         emissions = model.mixtures.emissions(features[i])
         lattice = search(graph, emissions, _FIRST_PASS_BEAM, max_active=_FIRST_PASS_ACTIVE)
         _write_best_path(lattice, frames[features.rows(i)])

@@ -13,7 +13,7 @@ from optuna_asr.asr.hmm.phones import POSITIONS, SILENCE_UNIT
 from optuna_asr.asr.hmm.tree import Tree, grow_tree
 from optuna_asr.asr.language.lexicon import Lexicon
 from optuna_asr.asr.language.transcripts import TranscriptGraphs
-from optuna_asr.asr.progress import Report
+from optuna_asr.asr.progress import Report, tracked
 from optuna_asr.errors import InputError
 
 _MONOPHONE_GAUSSIANS = 1000
@@ -128,7 +128,7 @@ def _train(
     rng = np.random.default_rng(seed)
     mixtures = Mixtures.standard(len(tree), dimension)
     growing_passes = 3 * passes // 4
-    for number in range(passes + 1):
+    for number in tracked(range(passes + 1)):
         frames, pdfs = pass_data(number, GmmHmm(tree, mixtures))
         if (pdfs < 0).all():
             raise InputError("No training utterance is long enough for its transcript.")

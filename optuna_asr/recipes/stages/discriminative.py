@@ -14,7 +14,8 @@ from optuna_asr.asr.gmm.model import GmmHmm
 from optuna_asr.asr.hmm.alignment import Alignment
 from optuna_asr.asr.language.phone_graph import PhoneGraph
 from optuna_asr.asr.language.transcripts import TranscriptGraphs
-from optuna_asr.flow import report, stage, workdir
+from optuna_asr.asr.progress import watching
+from optuna_asr.flow import progress, report, stage, workdir
 
 
 @dataclass(frozen=True)
@@ -39,12 +40,14 @@ class MmiCriterion:
 def training_lattices(
     model: GmmHmm, features: Features, transcripts: TranscriptGraphs, rivals: PhoneGraph
 ) -> Contrasts:
-    return make_lattices(model, features, transcripts, rivals, workdir(), report)
+    with watching(progress):
+        return make_lattices(model, features, transcripts, rivals, workdir(), report)
 
 
 @stage
 def ubm(features: Features, gaussians: int) -> Mixtures:
-    return train_ubm(features, gaussians)
+    with watching(progress):
+        return train_ubm(features, gaussians)
 
 
 @stage

@@ -4,8 +4,9 @@ from optuna_asr.asr.data.cuts import Split
 from optuna_asr.asr.frontend.features import Features, Span
 from optuna_asr.asr.frontend.normalise import Normalise
 from optuna_asr.asr.frontend.pipeline import Pipeline, Step, apply_step
+from optuna_asr.asr.progress import watching
 from optuna_asr.errors import InputError
-from optuna_asr.flow import stage, workdir
+from optuna_asr.flow import progress, stage, workdir
 from optuna_asr.recipes.stages.skipped import name_skipped
 
 
@@ -17,7 +18,8 @@ def features(split: Split, pipeline: Pipeline, whole: bool) -> Features:
     def note_damage(span: Span, error: InputError) -> None:
         damaged.append(span)
 
-    result = pipeline.run(split.sources(), workdir(), whole=whole, on_error=note_damage)
+    with watching(progress):
+        result = pipeline.run(split.sources(), workdir(), whole=whole, on_error=note_damage)
     name_skipped(damaged, among=result, why="have damaged audio, and are taken as empty")
     return result
 
@@ -29,4 +31,5 @@ def normalisation(features: Features, step: Normalise, prior_seconds: float) -> 
 
 @stage
 def apply(step: Step, features: Features) -> Features:
-    return apply_step(step, features, workdir())
+    with watching(progress):
+        return apply_step(step, features, workdir())

@@ -12,13 +12,15 @@ from optuna_asr.asr.gmm.train import GmmSettings, tie_states, train_monophones, 
 from optuna_asr.asr.hmm.alignment import Alignment
 from optuna_asr.asr.language.lexicon import Lexicon
 from optuna_asr.asr.language.transcripts import TranscriptGraphs
-from optuna_asr.flow import report, stage, workdir
+from optuna_asr.asr.progress import watching
+from optuna_asr.flow import progress, report, stage, workdir
 from optuna_asr.recipes.stages.skipped import name_skipped
 
 
 @stage
 def monophones(features: Features, transcripts: TranscriptGraphs, lexicon: Lexicon) -> GmmHmm:
-    return train_monophones(features, transcripts, lexicon, report)
+    with watching(progress):
+        return train_monophones(features, transcripts, lexicon, report)
 
 
 @stage
@@ -30,12 +32,14 @@ def triphones(
     settings: GmmSettings,
 ) -> GmmHmm:
     tree = tie_states(features, alignment, len(lexicon.phones), settings.states)
-    return train_triphones(tree, features, transcripts, alignment, settings, report)
+    with watching(progress):
+        return train_triphones(tree, features, transcripts, alignment, settings, report)
 
 
 @stage
 def align(model: GmmHmm, features: Features, transcripts: TranscriptGraphs) -> Alignment:
-    alignment = align_transcripts(model, features, transcripts)
+    with watching(progress):
+        alignment = align_transcripts(model, features, transcripts)
     aligned = set(alignment.aligned(features).tolist())
     unaligned = [span for i, span in enumerate(features.spans) if i not in aligned]
     report(0, unaligned=name_skipped(unaligned, among=features, why="could not be aligned"))
@@ -57,7 +61,7 @@ def speaker_adaptive(
     alignment: Alignment,
     settings: GmmSettings,
 ) -> AdaptedGmm:
-    with tempfile.TemporaryDirectory(dir=workdir()) as scratch:
+    with tempfile.TemporaryDirectory(dir=workdir()) as scratch, watching(progress):
         return train_adapted(
             features,
             transcripts,
@@ -71,4 +75,5 @@ def speaker_adaptive(
 
 @stage
 def training_fmllr(features: Features, model: AdaptedGmm) -> Features:
-    return model.training_features(features, workdir())
+    with watching(progress):
+        return model.training_features(features, workdir())

@@ -6,10 +6,11 @@ from typing import Any, Self
 from optuna_asr.asr.data.cuts import CutTransform
 from optuna_asr.asr.data.reverberate import HeldOutRooms, TrainingRooms
 from optuna_asr.asr.data.rooms import Rooms, find_responses, read_response, simulate_responses
+from optuna_asr.asr.progress import watching
 from optuna_asr.corpus.language import input_file
 from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError
-from optuna_asr.flow import File, Store, digest, stage, workdir
+from optuna_asr.flow import File, Store, digest, progress, stage, workdir
 from optuna_asr.recipes.stages.corpus import Corpus
 
 
@@ -64,4 +65,5 @@ def rooms(files: dict[str, list[File]]) -> Rooms:
             if other_room != room:
                 raise InputError(f"{file.path} is a copy of {other.path}, but in another room.")
     measured = {room: [read_response(file.path) for file in files[room]] for room in files}
-    return Rooms.write(measured or simulate_responses(), workdir())
+    with watching(progress):
+        return Rooms.write(measured or simulate_responses(), workdir())

@@ -11,7 +11,8 @@ from optuna_asr.asr.decoder.word_errors import align_words, mistakes
 from optuna_asr.asr.frontend.features import Features
 from optuna_asr.asr.language.compile import Grammar
 from optuna_asr.asr.language.phone_graph import PhoneGraph
-from optuna_asr.flow import Score, device, stage, workdir
+from optuna_asr.asr.progress import watching
+from optuna_asr.flow import Score, device, progress, stage, workdir
 from optuna_asr.recipes.stages.skipped import name_skipped
 
 _MISTAKES_KEPT = 15
@@ -50,7 +51,8 @@ def score(
 ) -> Score:
     """Decode with the LM weight and penalty of ``weights_from``, or else choose them here."""
     weights = Weights(**weights_from.settings) if weights_from else None
-    result = search.score(model, features, weights)
+    with watching(progress):
+        result = search.score(model, features, weights)
     utterances = result.utterances
     with (workdir() / "hypotheses.txt").open("w", encoding="utf-8") as file:
         for utterance in utterances:
