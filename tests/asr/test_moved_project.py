@@ -40,7 +40,7 @@ def test_rendered_audio_moves_with_the_cache(tmp_path):
     utterances = [utterance for part in layout.parts.values() for utterance in part]
     (data := tmp_path / "data").mkdir()
     tables = {
-        "wav.scp": [f"cat {u.audio} |" for u in utterances],
+        "wav.scp": [f"head -c 9999999 {u.audio} |" for u in utterances],
         "text": [" ".join(u.words) for u in utterances],
         "utt2spk": [u.speaker for u in utterances],
     }
