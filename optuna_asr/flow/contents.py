@@ -67,10 +67,15 @@ class Places:
         return checksum.hexdigest()
 
 
+def is_log(name: str) -> bool:
+    """Say whether a path within an entry is named as logs are."""
+    return bool(_LOG.search(name.lower()))
+
+
 def read_contents(folder: Path, name: str, places: Places) -> Contents:
     """Read the file or the link ``name`` of the entry in ``folder``."""
     path = folder / name
-    if _LOG.search(name.lower()):
+    if is_log(name):
         return Contents(checksum_of(path))
     if path.is_symlink():
         return _contents_of(lambda _: [os.fsencode(path.readlink())], places)

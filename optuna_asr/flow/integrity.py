@@ -7,13 +7,14 @@ change may be that editor's work. A note that is not locked was left by an edito
 import contextlib
 import fcntl
 import secrets
-from collections.abc import Iterator
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock
 
-from optuna_asr.flow.contents import Places
-from optuna_asr.flow.seal import DamageError, Seal
+from optuna_asr.flow.contents import Places, is_log
+from optuna_asr.flow.marker import MARKER
+from optuna_asr.flow.seal import SEAL, DamageError, Seal, files_in
 
 _NOTE = ".editor-"
 
@@ -39,23 +40,46 @@ def checked_seal(folder: Path, lock: FileLock) -> Seal:
         return renewed
 
 
-@contextlib.contextmanager
-def editing(folder: Path, lock: FileLock, places: Places) -> Iterator[None]:
-    """Allow changes to an entry's files, and seal it again afterwards, even after an error."""
-    note = folder / f"{_NOTE}{secrets.token_hex(8)}"
-    with contextlib.ExitStack() as cleanup:
+class Editor:
+    """Allows changes to an entry's files, and seals it again on exit, even after an error.
+
+    Attributes:
+        written_edition: After exit, the entry's edition if more than logs were written into it.
+    """
+
+    def __init__(self, folder: Path, lock: FileLock, places: Places) -> None:
+        self.written_edition: str | None = None
+        self._folder = folder
+        self._lock = lock
+        self._places = places
+        self._note = folder / f"{_NOTE}{secrets.token_hex(8)}"
+        self._open_note = contextlib.ExitStack()
+
+    def __enter__(self) -> Self:
         # No note can be left in another user's entry, which cannot be edited either.
-        with lock, contextlib.suppress(PermissionError, FileNotFoundError):
-            file = cleanup.enter_context(note.open("wb"))
+        with self._lock, contextlib.suppress(PermissionError, FileNotFoundError):
+            file = self._open_note.enter_context(self._note.open("wb"))
             fcntl.flock(file, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            with lock, contextlib.suppress(DamageError, OSError):
-                if note.exists():  # or else the entry has been computed again
-                    seal = Seal.read(folder)
-                    _replace_seal(folder, seal, seal.with_edits(folder, places))
-                    note.unlink()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # If the note is gone, the entry has been computed again meanwhile.
+        with self._lock, self._open_note, contextlib.suppress(DamageError, OSError):
+            began = self._note.stat().st_ctime_ns
+            seal = Seal.read(self._folder)
+            if _written_since(self._folder, began):
+                self.written_edition = seal.edition
+            _replace_seal(self._folder, seal, seal.with_edits(self._folder, self._places))
+            self._note.unlink()
+
+
+def _written_since(folder: Path, time_ns: int) -> bool:
+    """Say whether a file other than a log, or the cache's own, was added or changed since then."""
+    return any(
+        status.st_ctime_ns >= time_ns
+        for name, status in files_in(folder)
+        if not is_log(name) and not name.startswith((_NOTE, SEAL, MARKER))
+    )
 
 
 def _replace_seal(folder: Path, old: Seal, new: Seal) -> None:

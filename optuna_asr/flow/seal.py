@@ -4,8 +4,9 @@ import contextlib
 import hashlib
 import json
 import os
+import secrets
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -34,27 +35,40 @@ class Seal:
         content: A digest of the files and of ``inputs``. Logs, timings and ``places`` do not count.
         inputs: The ``content`` of each entry that it was made from, by that entry's key.
         places: The absolute paths of movable folders that its files hold.
+        edition: A token that differs for each computation, even of the same content.
+        written_into: The ``edition`` of each earlier entry that its stage wrote into, by key.
     """
 
     files: dict[str, FileRecord]
     content: str
     inputs: dict[str, str]
     places: list[str]
+    edition: str
+    written_into: dict[str, str]
 
     @classmethod
-    def of(cls, folder: Path, inputs: Mapping[str, str], places: Places) -> Self:
+    def of(
+        cls, folder: Path, places: Places, inputs: dict[str, str], written_into: dict[str, str]
+    ) -> Self:
         """Read every file of a finished stage."""
         files = {}
         essences = {}
         found: set[str] = set()
-        for name, status in _files_in(folder):
+        for name, status in files_in(folder):
             with contextlib.suppress(FileNotFoundError, PermissionError):
                 contents = read_contents(folder, name, places)
                 files[name] = FileRecord(status.st_size, status.st_mtime_ns, contents.checksum)
                 found |= contents.places
                 if contents.essence:
                     essences[name] = contents.essence
-        return cls(files, _digest([essences, inputs]), dict(inputs), sorted(found))
+        return cls(
+            files=files,
+            content=_digest([essences, inputs]),
+            inputs=inputs,
+            places=sorted(found),
+            edition=secrets.token_hex(8),
+            written_into=written_into,
+        )
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -131,7 +145,7 @@ def _verified(path: Path, name: str, record: FileRecord, allow_appends: bool) ->
     return FileRecord(status.st_size, status.st_mtime_ns, checksum)
 
 
-def _files_in(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+def files_in(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
     """Yield the regular files and the links, at any depth. Links are not followed."""
     for parent, folders, files in os.walk(folder):
         for name in (*folders, *files):

@@ -12,7 +12,7 @@ import shutil
 import sys
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -23,7 +23,7 @@ from optuna_asr import archive
 from optuna_asr.errors import PlanError
 from optuna_asr.flow.contents import Places
 from optuna_asr.flow.events import CONTEXT, Context, Emit, Event
-from optuna_asr.flow.integrity import checked_seal, editing
+from optuna_asr.flow.integrity import Editor, checked_seal
 from optuna_asr.flow.job import Job
 from optuna_asr.flow.key import digest
 from optuna_asr.flow.marker import MARKER, mark_finished, stored_events
@@ -182,17 +182,30 @@ class Store:
                 message = f"The cached {folder.name} is damaged ({damage}). Computing it again."
                 print(message, file=sys.stderr)
             return []
-        has_moved = not self._places(job).paths.issuperset(seal.places)
-        has_other_inputs = not self._input_contents(job).items() <= seal.inputs.items()
-        return [] if has_moved or has_other_inputs else events
+        return [] if self._is_stale(job, seal) else events
+
+    def _is_stale(self, job: Job[Any], seal: Seal) -> bool:
+        """Say whether an intact result no longer fits its place or the results before it."""
+        if not self._places(job).paths.issuperset(seal.places):
+            return True
+        if not self._input_contents(job).items() <= seal.inputs.items():
+            return True
+        if not seal.written_into:
+            return False
+        # What the stage wrote into an earlier folder is lost when that is computed again.
+        edited = self._seals(step for step in job.lineage() if self.key(step) in seal.written_into)
+        return any(now.edition != seal.written_into[key] for key, now in edited.items())
 
     def _input_contents(self, job: Job[Any]) -> dict[str, str]:
-        """Return, by key, the digest of the content of each input that is in the store."""
-        contents = {}
-        for earlier in job.inputs:
+        return {key: seal.content for key, seal in self._seals(job.inputs).items()}
+
+    def _seals(self, jobs: Iterable[Job[Any]]) -> dict[str, Seal]:
+        """Return, by key, the seals of those of ``jobs`` that have one."""
+        seals = {}
+        for job in jobs:
             with contextlib.suppress(DamageError):
-                contents[self.key(earlier)] = Seal.read(self.folder(earlier)).content
-        return contents
+                seals[self.key(job)] = Seal.read(self.folder(job))
+        return seals
 
     def _compute_once(self, job: Job[Any], emit: Emit) -> list[Event]:
         """Compute ``job``. If another process does so meanwhile, return its events instead."""
@@ -218,12 +231,16 @@ class Store:
                 _discard(folder)
         folder.mkdir()
         inputs = self._input_contents(job)
-        with self._inputs_open_to_edits(job):
+        editors = self._editors(job)
+        with contextlib.ExitStack() as editing:
+            for editor in editors.values():
+                editing.enter_context(editor)
             with Recorder(job.name, self.key(job), emit) as recorder:
                 self._call(job, recorder)
             done = recorder.done()
         done = dataclasses.replace(done, size=size_of(folder))
-        Seal.of(folder, inputs, self._places(job)).write(folder)
+        written = {key: e.written_edition for key, e in editors.items() if e.written_edition}
+        Seal.of(folder, self._places(job), inputs=inputs, written_into=written).write(folder)
         mark_finished(folder, [*recorder.events, done])
         self.use(job)
         emit(done)
@@ -240,15 +257,15 @@ class Store:
             CONTEXT.reset(token)
             check_space(self.root)
 
-    @contextlib.contextmanager
-    def _inputs_open_to_edits(self, job: Job[Any]) -> Iterator[None]:
+    def _editors(self, job: Job[Any]) -> dict[str, Editor]:
+        """Return, by key, an editor for each entry that ``job`` may write into."""
+        if not job.edits_inputs:
+            return {}
         # An input's links and configuration files may lead to any earlier folder.
-        editable = job.lineage()[:-1] if job.edits_inputs else []
-        with contextlib.ExitStack() as stack:
-            for earlier in editable:
-                lock = self._seal_lock(earlier)
-                stack.enter_context(editing(self.folder(earlier), lock, self._places(earlier)))
-            yield
+        return {
+            self.key(step): Editor(self.folder(step), self._seal_lock(step), self._places(step))
+            for step in job.lineage()[:-1]
+        }
 
 
 def _discard(folder: Path) -> None:

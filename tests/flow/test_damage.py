@@ -181,6 +181,24 @@ def test_a_later_stage_may_edit_its_inputs_if_it_says_so(store):
     assert while_editing == [True, True, False]
 
 
+@stage
+def add_file(values: np.ndarray, name: str) -> None:
+    (out,) = workdir().parent.glob("prepare-*/out")
+    (out / name).touch()
+
+
+@pytest.mark.parametrize(("name", "is_kept"), [("graph.fst", False), ("decode.log", True)])
+def test_a_stage_runs_again_if_a_repair_loses_what_it_added_to_an_input(name, is_kept, store):
+    job = dataclasses.replace(add_file(prepare(), name), edits_inputs=True)
+    store.run(prepare())
+    time.sleep(0.05)  # a file system's clock may be this coarse
+    store.run(job)
+    assert store.holds(job)
+    DAMAGE["truncated"](store.folder(prepare()))
+    store.run(prepare())
+    assert store.holds(job) == is_kept
+
+
 @pytest.mark.parametrize("damage", [None, "truncated", "same size"])
 def test_an_append_by_a_killed_editor_is_no_damage(damage, store):
     store.run(prepare())
