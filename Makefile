@@ -8,7 +8,9 @@ K2 := .venv/k2
 demo: $(READY)
 	$(BIN)/optuna-asr tune
 
+# The tests start the program hundreds of times, and some machines never keep its bytecode.
 test: $(READY)
+	$(BIN)/python -m compileall -q optuna_asr
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-k2: $(K2)/ready

@@ -70,12 +70,12 @@ def report() -> None:
         optuna.load_study(study_name="echo", storage="sqlite:///optuna.db"),
         np.random.default_rng(0),
     )
-    own = study.trials[0].user_attrs
+    attrs = {"user_attrs": study.trials[0].user_attrs, "system_attrs": study.trials[0].system_attrs}
     for have, count in itertools.pairwise((1, 10, 1000, 5000)):
         for x in rng.random((count - have, 6)).tolist():
             params = dict(zip(space, x, strict=True))
             study.add_trial(
-                optuna.create_trial(params=params, distributions=space, value=x[0], user_attrs=own)
+                optuna.create_trial(params=params, distributions=space, value=x[0], **attrs)
             )
         timed(f"report, {count} trials", "report")
 

@@ -18,7 +18,9 @@ import numpy as np
 import optuna
 from scipy import stats
 
-from optuna_asr.report.findings import Findings, load_study
+from optuna_asr.report.findings import Findings
+from optuna_asr.tuner.study.catalogue import find_study
+from optuna_asr.tuner.study.database import StudyDatabase
 
 RECIPES = Path(__file__).resolve().parents[1] / "recipes"
 BAD_START = "--start", "states=100", "--start", "gaussians=500"
@@ -65,7 +67,7 @@ def samplers(work: Path, data: list[str], seeds: int, trials: int) -> None:
 
 def tuned_against_start(work: Path, recipe: str, data: list[str]) -> None:
     result = tune(work, recipe, recipe, *data)
-    verdict = Findings.of(load_study(str(work / "optuna.db"), recipe)).verdict
+    verdict = Findings.of(find_study(StudyDatabase(str(work / "optuna.db")), recipe)).verdict
     start, best = result["start"], result["best"]
     cells = [f"{start[split]['wer']:.2f} → {best[split]['wer']:.2f}" for split in ("dev", "test")]
     print(recipe, *cells, verdict, best["params"], sep=" | ", flush=True)

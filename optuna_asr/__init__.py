@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from optuna_asr.asr.recognizer import Recognizer as Recognizer
     from optuna_asr.search import CMAESSampler, CostPruner, GPEISampler
+    from optuna_asr.tuner.api import tune as tune
 
 # `import *` gives the search alone, which needs no torch.
 __all__ = ["CMAESSampler", "CostPruner", "GPEISampler"]
-_MODULES = dict.fromkeys(__all__, "search") | {"Recognizer": "asr.recognizer"}
+_MODULES = dict.fromkeys(__all__, "search") | {"Recognizer": "asr.recognizer", "tune": "tuner.api"}
 
 
 def __getattr__(name: str) -> Any:

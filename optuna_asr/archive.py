@@ -16,6 +16,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, get_args, get_orig
 
 import numpy as np
 
+from optuna_asr.defaults import MODULE_PREFIX
+
 VERSION = 2  # of the encoding; every cache key holds it
 INDEX = "value.json"
 STORABLE = "JSON values, paths and arrays, and dataclasses, lists, tuples and dicts of those"
@@ -35,7 +37,9 @@ class Layout(NamedTuple):
     def as_defined(cls, dataclass: type) -> Self:
         """Return the layout that uses the class's own names."""
         fields = {field.name: field.name for field in dataclasses.fields(dataclass) if field.init}
-        return cls(f"{dataclass.__module__}:{dataclass.__qualname__}", dataclass, fields)
+        # A recipe's file has one name, whether the command line or the user's program imports it.
+        module = dataclass.__module__.removeprefix(MODULE_PREFIX)
+        return cls(f"{module}:{dataclass.__qualname__}", dataclass, fields)
 
 
 @dataclasses.dataclass(frozen=True)

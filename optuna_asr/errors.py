@@ -13,6 +13,10 @@ class PlanError(InputError, TypeError):
     """A recipe gives a stage what it cannot take, or a stage's result cannot be stored."""
 
 
+class InputChangedError(InputError):
+    """A file that a stage reads is no longer what its cache key stands for."""
+
+
 class StudyError(Exception):
     """The input was fine but gave no result. The exit status is 1."""
 

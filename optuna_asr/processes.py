@@ -1,17 +1,19 @@
-"""Ending a process's descendants, and what each process may use of the machine."""
+"""Starting and ending processes, and what each may use of the machine."""
 
 import contextlib
 import ctypes
+import gc
 import os
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import psutil
 
+from optuna_asr.defaults import STORAGE_VARIABLE
 from optuna_asr.errors import StudyError
 
 GRACE = 5.0  # seconds between SIGTERM and SIGKILL, in which srun or docker can cancel its job
@@ -28,6 +30,38 @@ def interruptible(what_then: str) -> Iterator[None]:
         raise StudyError(f"Interrupted. The same command {what_then}.") from None
     finally:
         signal.signal(signal.SIGTERM, handler)
+
+
+def start_module(
+    module: str, arguments: Sequence[str], channel: int, env: Mapping[str, str], quiet: bool = False
+) -> "subprocess.Popen[bytes]":
+    """Run the ``main`` of one of this package's modules as a helper process, with ``env`` added.
+
+    Its first argument is the descriptor ``channel``. It has a session of its own, so Ctrl-C reaches
+    only the tuner. It imports nothing from the working folder, where a random.py may lie. It calls
+    :func:`imports_done` once it has loaded its libraries.
+    """
+    program = f"import gc; gc.disable(); from {module} import main; main()"
+    inherited = dict(os.environ)
+    inherited.pop(STORAGE_VARIABLE, None)  # it may hold a password, and scripts print these
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", program, str(channel), *arguments],
+        env=inherited | dict(env),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL if quiet else None,
+        pass_fds=[channel],
+        start_new_session=True,
+    )
+
+
+def imports_done() -> None:
+    """Turn garbage collection on, for all but the libraries' own objects.
+
+    Collecting those slows their import, and in a fork it copies their pages.
+    """
+    gc.freeze()
+    gc.enable()
 
 
 def adopt_orphans() -> None:
@@ -76,7 +110,11 @@ def thread_limits(workers: int, own_engine: bool) -> dict[str, str]:
     granted = os.environ.get("SLURM_CPUS_ON_NODE", "")
     cores = min(cores or 1, int(granted)) if granted.isdecimal() else cores or 1
     limits = {"OMP_NUM_THREADS": str(max(cores // workers, 1))}
-    limits |= {"OPENBLAS_NUM_THREADS": "1"} if own_engine else {}  # its products are too small
+    # A thread that spins while it waits takes the core from the thread that it waits for, as soon
+    # as any other program is busy.
+    limits["OMP_WAIT_POLICY"] = "PASSIVE"
+    if own_engine:
+        limits["OPENBLAS_NUM_THREADS"] = "1"  # its products are too small for more
     return {name: value for name, value in limits.items() if name not in os.environ}
 
 

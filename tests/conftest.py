@@ -15,6 +15,7 @@ for name in (
     "MLFLOW_TRACKING_URI",
     "MLFLOW_EXPERIMENT_NAME",
     "OPTUNA_ASR_CACHE",
+    "OPTUNA_ASR_MLFLOW",
     "OPTUNA_ASR_STORAGE",
 ):
     os.environ.pop(name, None)
@@ -47,12 +48,13 @@ class Cli:
 
     def __init__(self, folder):
         self.folder = folder
+        self.env = {}
 
     def start(self, *args, **env):
         return subprocess.Popen(
             [sys.executable, "-m", "optuna_asr", *map(str, args)],
             cwd=self.folder,
-            env=os.environ | env,
+            env=os.environ | self.env | env,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -119,5 +121,9 @@ def new_cli(tmp_path_factory):
 
 
 @pytest.fixture
-def cli(new_cli):
-    return new_cli()
+def cli(new_cli, request):
+    """Loading MLflow is half the time of a small study, so only tests marked `mlflow` log to it."""
+    cli = new_cli()
+    if not request.node.get_closest_marker("mlflow"):
+        cli.env["OPTUNA_ASR_MLFLOW"] = "off"
+    return cli

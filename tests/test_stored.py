@@ -31,13 +31,15 @@ STORED = Path(__file__).with_name("stored")
     ("version", "study", "command"),
     [
         ("2-network", "mgb-ng-beep", "mgb-ng --corpus beep --set units=16"),
+        (4, "rm-ml-beep", "rm-ml --corpus beep --set beam=14"),
         (3, "mgb-ng-beep", "mgb-ng --corpus beep --set units=16"),
         (1, "mgb-ng-beep", "mgb-ng --corpus beep --set units=16"),
         (1, "rm-ml-stops", "rm-ml --corpus stops --start states=150"),
         (2, "wsj-dt-beep", "wsj-dt --corpus beep --at-most model_mb=9"),
     ],
 )
-def test_a_stored_study_is_reported_and_resumes(cli, version, study, command):
+@pytest.mark.mlflow
+def test_a_stored_study_is_reported_and_goes_on(cli, version, study, command):
     dump = (STORED / f"studies-{version}.sql").read_text()
     with contextlib.closing(sqlite3.connect(cli.folder / "optuna.db")) as db:
         db.executescript(dump.replace('"host": "host"', f'"host": "{socket.gethostname()}"'))
@@ -47,21 +49,19 @@ def test_a_stored_study_is_reported_and_resumes(cli, version, study, command):
     before = cli.trials(study)
     assert cli.json("report", study)["best"]["dev"]["wer"] == min(trial.value for trial in before)
 
-    result = cli.json("tune", *command.split(), "--trials", 3)
-    *old, new = cli.trials(study)
-    assert (old, new.distributions) == (before, before[0].distributions)
-    assert (result["trials"]["complete"], result["best"]["test"]["words"]) == (3, 24)
-    assert len(cli.runs()[1]) == 4
-    # Before format 3, every study was by speaker and had its dev drawn by the first rule.
-    assert ("test_alone" in result["best"]) == (version != 3)
+    done = cli("tune", *command.split(), "--trials", 2, "--json")
+    result = json.loads(done.stdout)
+    assert "The search is guided by" in done.stderr
+    trials = cli.trials(study)
+    for old, kept in zip(before, trials, strict=False):
+        assert (kept.params, kept.value, kept.state) == (old.params, old.value, old.state)
+        assert kept.user_attrs == old.user_attrs | {"outdated": True}
+    assert (result["outdated"], result["trials"]["complete"]) == (len(before), 2)
+    assert result["best"]["trial"] >= len(before)
+    assert result["best"]["test"]["words"] == 24
+    assert len(cli.runs()[1]) == 1 + len(trials)
     rebuilt = cli.json(*cli.json("report", study)["rebuild"].split()[1:])
     assert rebuilt["acoustic_model"] == result["best"]["acoustic_model"]
-    if (version, study) == (1, "mgb-ng-beep"):
-        assert [result["best"]["params"][name] for name in ("fisher", "updates")] == [
-            "utterance",
-            4,
-        ]
-        assert "units was 16" in cli("tune", "mgb-ng", "--corpus", "beep").stderr
 
 
 @pytest.mark.parametrize(

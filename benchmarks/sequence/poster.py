@@ -20,9 +20,9 @@ from optuna_asr.asr.frontend.features import Features
 from optuna_asr.asr.nnet.hybrid import Hybrid
 from optuna_asr.asr.nnet.optimizers import HessianFree, KroneckerNg, Optimizer, SampledNg, Sgd
 from optuna_asr.asr.nnet.train_sequence import train_sequences
-from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.report.significance import Change
-from optuna_asr.tune.experiment import Experiment
+from optuna_asr.tuner.experiment import Experiment
+from optuna_asr.tuner.spec.options import StudySpec
 
 OPTIMIZERS = {
     "SGD": Sgd(),
@@ -38,8 +38,8 @@ class Bench:
     def __init__(self, corpus: str, bigram: Path, cache: Path) -> None:
         self.graphs = {}
         for name, lm in (("bigram", bigram), ("trigram", None)):
-            options = CorpusOptions(corpus, lm=lm, speakers="corpus")
-            experiment = Experiment.open("mgb-ng", options, [], [], [], 0, "cpu", cache)
+            options = {"corpus": corpus, "lm": lm, "speakers": "corpus", "cache": cache}
+            experiment = Experiment.open(StudySpec.of({"recipe": "mgb-ng", **options}))
             plan, load = experiment.plan({}), experiment.store.run
             search = plan.dev.args["search"]
             self.graphs[name] = load(search.graph), load(search.grammar).words

@@ -1,5 +1,7 @@
 """The command line. Everything slow to import is imported by the command that needs it."""
 
+from typing import Annotated
+
 import typer
 
 from optuna_asr.cli import corpus, dashboards, evaluate, housekeeping, report, study, transcribe
@@ -15,9 +17,28 @@ app = typer.Typer(
 )
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"optuna-asr {version('optuna-asr')}")
+        raise typer.Exit()
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
 def _examples(*lines: str) -> str:
+    heading = "Example:" if len(lines) == 1 else "Examples:"
     # \b keeps the lines as they are.
-    return f"\b\nExample{'s' * (len(lines) > 1)}:\n" + "\n".join(f"  optuna-asr {x}" for x in lines)
+    return "\n".join(["\b", heading, *(f"  optuna-asr {line}" for line in lines)])
 
 
 app.command(
@@ -27,10 +48,13 @@ app.command(
         "tune --space lr=1e-4:1e-1:log --metric '%WER ([0-9.]+)' -- ./run.sh --lr {lr}",
     ),
 )(study.tune)
+app.command(
+    cls=study.WithCommand, epilog=_examples("run rm-ml --set states=220 --set gaussians=2000")
+)(study.run)
 for _command, _example in (
-    (study.run, "run rm-ml --set states=220 --set gaussians=2000"),
     (corpus.check, "check --corpus data/clips.csv"),
     (report.report, "report mgb-ng-an4"),
+    (report.studies, "studies --delete mgb-ng-an4"),
     (transcribe.transcribe, "transcribe models/mgb-ng-an4 talk.mp3 --format srt"),
     (evaluate.evaluate, "evaluate models/mgb-ng-an4 --corpus new_clips.csv"),
     (dashboards.ui, "ui"),

@@ -28,12 +28,21 @@ def check(
 
     The exit status is 2 if a study would refuse it.
     """
-    arguments = dict(locals())
-    with o.one_message():
+    options = CorpusOptions(
+        corpus=corpus,
+        lexicon=lexicon,
+        lm=lm,
+        dev_speakers=dev_speakers,
+        test_speakers=test_speakers,
+        split_version=split_version,
+        keep_punctuation=keep_punctuation,
+        allow_commands=allow_commands,
+    )
+    with o.exit_on_error():
         from optuna_asr.corpus.check import CorpusCheck
-        from optuna_asr.tune.experiment import open_store
+        from optuna_asr.tuner.experiment import open_store
 
-        summary = CorpusCheck.of(o.call(CorpusOptions, arguments), open_store(cache)).summary()
+        summary = CorpusCheck.of(options, open_store(cache)).summary()
     if as_json:
         o.print_json(summary)
     else:

@@ -24,12 +24,13 @@ def ui(
     """Serve Optuna Dashboard and MLflow's UI on 127.0.0.1, until Ctrl-C."""
     stdout = sys.stdout
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with o.one_message(), contextlib.suppress(KeyboardInterrupt):
+    with o.exit_on_error(), contextlib.suppress(KeyboardInterrupt):
         from optuna_asr.report import dashboards
 
-        def announce(name: str, url: str) -> None:
+        def announce(name: str, url: str, is_front_page: bool) -> None:
             typer.echo(f"{name}: {url}", stdout)
-            if browser:
+            if browser and is_front_page:
                 dashboards.open_page(url)
 
+        o.silence_optuna()
         dashboards.serve(storage, port, mlflow_port, announce)

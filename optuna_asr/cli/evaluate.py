@@ -44,18 +44,18 @@ def evaluate(
         keep_punctuation=keep_punctuation,
         allow_commands=allow_commands,
     )
-    with o.one_message():
+    with o.exit_on_error():
         recognizer = load_recognizer(model, device, code)
         from optuna_asr.report.evaluation import Evaluation
         from optuna_asr.report.evaluation_text import show_evaluation
-        from optuna_asr.tune.display import counted
-        from optuna_asr.tune.experiment import open_store
+        from optuna_asr.terminal import Terminal
+        from optuna_asr.tuner.experiment import open_store
 
         store = open_store(cache)
         speech = open_evaluation_set(recognizer, options, split, store)
         by_speaker = speakers == "corpus"
         results = recognizer.transcribe_segments(speech.segments, by_speaker)
-        transcripts = list(counted(results, "Transcribing", total=len(speech.segments)))
+        transcripts = list(Terminal().counted(results, "Transcribing", len(speech.segments)))
         evaluation = Evaluation.of(speech, transcripts, recognizer.model, split, by_speaker)
     if as_json:
         for warning in evaluation.warnings:

@@ -1,26 +1,23 @@
 """Options that several commands have, and what all commands do with errors and results."""
 
 import contextlib
-import inspect
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import typer
 from typer import Argument, Option
 
+from optuna_asr import defaults
 from optuna_asr.corpus_options import SPLIT_VERSION
 from optuna_asr.errors import InputError, StudyError
-from optuna_asr.tune.study_file import COUNTS
 
-T = TypeVar("T")
-CACHE, STORAGE = Path(".optuna-asr"), "sqlite:///optuna.db"
-
-
-def count(name: str, text: str) -> Any:
-    return Option(min=COUNTS[name][0], max=COUNTS[name][1], metavar="N", help=text)
+CACHE = defaults.CACHE
+STORAGE = defaults.STORAGE
+# The commands' arguments whose names Python or a builtin has taken, and their options' own names
+_RENAMED = {"settings": "set", "starts": "start", "from_studies": "from", "inputs": "input"}
 
 
 def repeatable(name: str, form: str, text: str) -> Any:
@@ -66,22 +63,32 @@ AllowCommands = Annotated[
 ]
 Device = Annotated[str, Option(metavar="DEVICE", help="For networks: cpu, cuda or cuda:N.")]
 Cache = Annotated[
-    Path, Option(metavar="DIR", envvar="OPTUNA_ASR_CACHE", help="Holds stage results and logs.")
+    Path,
+    Option(metavar="DIR", envvar=defaults.CACHE_VARIABLE, help="Holds stage results and logs."),
 ]
 Storage = Annotated[
-    str, Option(metavar="URL", envvar="OPTUNA_ASR_STORAGE", help="Optuna's database.")
+    str, Option(metavar="URL", envvar=defaults.STORAGE_VARIABLE, help="Optuna's database.")
 ]
 Json = Annotated[bool, Option("--json", help="Print only the result, as JSON, on standard output.")]
 
 
-def call(function: Callable[..., T], options: Mapping[str, Any]) -> T:
-    """Call ``function`` with those of the options that it names."""
-    names = inspect.signature(function).parameters
-    return function(**{name: options[name] for name in names if name in options})
+def typed_options(context: typer.Context, ignoring: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Return the options that the user typed, by the names that ``StudySpec`` knows them by.
+
+    Defaults are left out, so that a study file can supply those options.
+    """
+    typed = {}
+    for name, value in context.params.items():
+        source = context.get_parameter_source(name)
+        if source and source.name == "COMMANDLINE" and name not in ignoring:
+            typed[_RENAMED.get(name, name)] = value
+    if "command" in context.meta:
+        typed["command"] = context.meta["command"]
+    return typed
 
 
 @contextlib.contextmanager
-def one_message() -> Iterator[None]:
+def exit_on_error() -> Iterator[None]:
     """End an expected failure with one line and its exit status."""
     try:
         with contextlib.redirect_stdout(sys.stderr):  # whatever a recipe prints is no result
@@ -95,3 +102,9 @@ def one_message() -> Iterator[None]:
 
 def print_json(result: Any) -> None:
     typer.echo(json.dumps(result, indent=2))
+
+
+def silence_optuna() -> None:
+    import optuna
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)

@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 
 def load_recognizer(model: Path, device: str, code: Path | None) -> "Recognizer":
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's products here are too small
+    from optuna_asr.processes import thread_limits
+
+    os.environ.update(thread_limits(workers=1, own_engine=True))
     from optuna_asr.asr.recognizer import Recognizer
 
     return Recognizer.load(model, device, code)

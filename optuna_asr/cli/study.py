@@ -1,19 +1,16 @@
-"""``tune`` and ``run``."""
+"""``tune`` and ``run``. Their arguments declare the options, which ``StudySpec`` then checks."""
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 from typer.core import TyperCommand
 
+from optuna_asr import defaults
 from optuna_asr.cli import options as o
 from optuna_asr.errors import InputError
-from optuna_asr.tune.study_file import TABLES, with_study_file
-
-if TYPE_CHECKING:
-    from optuna_asr.tune.experiment import Experiment
 
 Recipe = Annotated[
     str,
@@ -27,11 +24,29 @@ Rirs = Annotated[
 ]
 Settings = Annotated[list[str] | None, o.repeatable("--set", "NAME=VALUE", "Fix a parameter.")]
 Backend = Annotated[str, Option(metavar="NAME", help="For MMI statistics: builtin or k2.")]
-Seed = Annotated[int, o.count("seed", "For training and search.")]
+Seed = Annotated[int, Option(metavar="N", help="For training and search.")]
 CacheLimit = Annotated[
     str | None, Option(metavar="SIZE", help="Such as 50G. [default: half of the disk's room]")
 ]
-_DATA = ("corpus", "lexicon", "lm", "dev_speakers", "test_speakers", "rirs")
+Metric = Annotated[
+    str | None,
+    Option(
+        metavar="REGEX",
+        help="Finds a COMMAND's WER. Or kaldi, icefall, espnet, speechbrain, sclite, huggingface, "
+        "lightning or nemo.",
+    ),
+]
+MetricFile = Annotated[
+    str | None, Option(metavar="GLOB", help="Where to look, if not in the COMMAND's output.")
+]
+MetricUnit = Annotated[
+    str | None,
+    Option(metavar="UNIT", help="percent or fraction, if the COMMAND's output does not show it."),
+]
+Inputs = Annotated[
+    list[str] | None, o.repeatable("--input", "PATH", "Data that the COMMAND reads.")
+]
+Quiet = Annotated[bool, Option("--quiet", help="Show no progress.")]
 
 
 class WithCommand(TyperCommand):
@@ -39,7 +54,9 @@ class WithCommand(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if "--" in args:
-            args, ctx.meta["command"] = args[: args.index("--")], args[args.index("--") + 1 :]
+            dashes = args.index("--")
+            ctx.meta["command"] = args[dashes + 1 :]
+            args = args[:dashes]
         return super().parse_args(ctx, args)
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
@@ -48,8 +65,8 @@ class WithCommand(TyperCommand):
 
 def tune(
     context: typer.Context,
-    recipe: Recipe = "mgb-ng",
-    corpus: o.Corpus = "demo",
+    recipe: Recipe = defaults.RECIPE,
+    corpus: o.Corpus = defaults.CORPUS,
     lexicon: o.Lexicon = None,
     lm: o.Lm = None,
     dev_speakers: o.SpeakerList = None,
@@ -61,9 +78,10 @@ def tune(
     allow_commands: o.AllowCommands = False,
     sampler: Annotated[
         str, Option(metavar="NAME", help="gp-ei, cma-es, plain-cma-es, tpe or random.")
-    ] = "gp-ei",
+    ] = defaults.SAMPLER,
     trials: Annotated[
-        int | None, o.count("trials", "End at N trials in all. [default: 10, if no --budget]")
+        int | None,
+        Option(metavar="N", help="End at N trials in all. [default: 10, if no --budget]"),
     ] = None,
     budget: Annotated[
         str | None, Option(metavar="TIME", help="End after this long in all, such as 2h.")
@@ -72,7 +90,7 @@ def tune(
         str | None,
         Option(metavar="TIME", help="Cut trials that cost more, cached stages included."),
     ] = None,
-    workers: Annotated[int, o.count("workers", "Trials at a time.")] = 1,
+    workers: Annotated[int, Option(metavar="N", help="Trials at a time.")] = 1,
     settings: Settings = None,
     space: Annotated[
         list[str] | None,
@@ -87,15 +105,12 @@ def tune(
             "--at-most", "NAME=VALUE", "Limit the winner's rtf, model_mb or other metric."
         ),
     ] = None,
-    metric: Annotated[
-        str | None,
-        Option(
-            metavar="REGEX",
-            help="Finds a COMMAND's WER. Or kaldi, icefall, espnet, speechbrain or sclite.",
-        ),
-    ] = None,
-    metric_file: Annotated[
-        str | None, Option(metavar="GLOB", help="Where to look, if not in the COMMAND's output.")
+    metric: Metric = None,
+    metric_file: MetricFile = None,
+    metric_unit: MetricUnit = None,
+    inputs: Inputs = None,
+    from_studies: Annotated[
+        list[str] | None, o.repeatable("--from", "STUDY", "Learn from that study's trials.")
     ] = None,
     study: Annotated[
         str | None, Option(metavar="NAME", help="The study to resume. [default: RECIPE-CORPUS]")
@@ -112,25 +127,30 @@ def tune(
     seed: Seed = 0,
     cache: o.Cache = o.CACHE,
     cache_limit: CacheLimit = None,
+    quiet: Quiet = False,
     as_json: o.Json = False,
 ) -> None:
     """Search a recipe's parameters on dev, then compare the start and the best on test."""
-    arguments = dict(locals())
-    with o.one_message():
-        options = _options(context, arguments)
+    with o.exit_on_error():
+        from optuna_asr.processes import interruptible
         from optuna_asr.report import terminal
-        from optuna_asr.tune import tuner
-        from optuna_asr.tune.options import SearchOptions
+        from optuna_asr.tuner.api import run_study
+        from optuna_asr.tuner.spec.study_file import read_spec
 
-        search = o.call(SearchOptions.parse, options)
-        result = tuner.tune(_experiment(options), search)
-    (o.print_json if as_json else terminal.show_study)(result)
+        o.silence_optuna()
+        spec = read_spec(o.typed_options(context, ignoring=("as_json",)))
+        with interruptible("resumes the study"):
+            result = run_study(spec)
+    if as_json:
+        o.print_json(result.as_json())
+    else:
+        terminal.show_study(result)
 
 
 def run(
     context: typer.Context,
-    recipe: Recipe,
-    corpus: o.Corpus = "demo",
+    recipe: Recipe = "",
+    corpus: o.Corpus = defaults.CORPUS,
     lexicon: o.Lexicon = None,
     lm: o.Lm = None,
     dev_speakers: o.SpeakerList = None,
@@ -141,65 +161,39 @@ def run(
     keep_punctuation: o.KeepPunctuation = False,
     allow_commands: o.AllowCommands = False,
     settings: Settings = None,
+    metric: Metric = None,
+    metric_file: MetricFile = None,
+    metric_unit: MetricUnit = None,
+    inputs: Inputs = None,
     export: Annotated[Path | None, Option(metavar="DIR", help="Copy the model there.")] = None,
     device: o.Device = "cpu",
     backend: Backend = "builtin",
     seed: Seed = 0,
     cache: o.Cache = o.CACHE,
     cache_limit: CacheLimit = None,
+    quiet: Quiet = False,
     as_json: o.Json = False,
 ) -> None:
     """Build one system, with no search, and score it on dev and test."""
-    arguments = dict(locals())
-    with o.one_message():
-        options = _options(context, arguments) | {"launcher": None}
+    with o.exit_on_error():
+        options = o.typed_options(context, ignoring=("as_json",))
+        if "recipe" not in options and "command" not in options:
+            raise InputError("Give either a RECIPE, or -- and the command to run.")
+        from optuna_asr.processes import interruptible, thread_limits
+
+        # The system is built in this process, and libraries read these as they are imported.
+        limits = thread_limits(workers=1, own_engine=True)
+        os.environ.update(limits)
         from optuna_asr.report import terminal
-        from optuna_asr.tune import single
-        from optuna_asr.tune.options import parse_size
+        from optuna_asr.tuner import single
+        from optuna_asr.tuner.spec.study_file import read_spec
 
-        limit = parse_size(options["cache_limit"])
-        result = single.run(_experiment(options), limit, options["export"])
-    (o.print_json if as_json else terminal.show_system)(result)
-
-
-def _options(context: typer.Context, arguments: dict[str, Any]) -> dict[str, Any]:
-    """Return a command's arguments, with those of its study file, and share out the cores."""
-    sources = {name: context.get_parameter_source(name) for name in arguments}
-    typed = {name for name, source in sources.items() if source and source.name == "COMMANDLINE"}
-    options, command = arguments, context.meta.get("command")
-    if command is not None and (not command or "recipe" in typed):
-        raise InputError("Give either a RECIPE, or -- and the command to tune.")
-    if not command and typed & {"metric", "metric_file"}:
-        raise InputError("--metric and --metric-file are for a command, which comes after --.")
-    if arguments["recipe"].lower().endswith(".toml"):
-        options = with_study_file(arguments, typed)
-    options = options | {name: options.get(name) or [] for name in TABLES.values()}
-
-    from optuna_asr.processes import thread_limits
-
-    own_engine, tuning = not command and isinstance(options["recipe"], str), "workers" in arguments
-    if not (tuning and options["launcher"]):  # a job knows its own share
-        os.environ.update(thread_limits(options["workers"] if tuning else 1, own_engine))
-    if command:
-        from optuna_asr.wrapped.recipe import Commands
-
-        options["recipe"] = Commands.line(command, options["metric"], options["metric_file"])
-    return options | {"rebuild": command or _rebuild(arguments["recipe"], options)}
-
-
-def _rebuild(given: str, options: dict[str, Any]) -> list[str]:
-    recipe = options["recipe"]
-    words = ["optuna-asr", "run", recipe if isinstance(recipe, str) else given]
-    for name in (*_DATA, "keep_punctuation", "allow_commands", "speakers", "seed"):
-        if (value := options[name]) and value != "demo":
-            words += [f"--{name.replace('_', '-')}", *[str(value)] * (value is not True)]
-    if options["split_version"] != o.SPLIT_VERSION:
-        words += ["--split-version", str(options["split_version"])]
-    return words
-
-
-def _experiment(options: dict[str, Any]) -> "Experiment":
-    from optuna_asr.corpus_options import CorpusOptions
-    from optuna_asr.tune.experiment import Experiment
-
-    return o.call(Experiment.open, options | {"data": o.call(CorpusOptions, options)})
+        spec = read_spec(options | {"launcher": []})
+        if spec.commands and "OPENBLAS_NUM_THREADS" in limits:
+            del os.environ["OPENBLAS_NUM_THREADS"]  # that limit suits only our own engine
+        with interruptible("goes on from the last finished stage"):
+            result = single.run(spec)
+    if as_json:
+        o.print_json(result.as_json())
+    else:
+        terminal.show_system(result)

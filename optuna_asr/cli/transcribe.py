@@ -69,14 +69,14 @@ def transcribe(
     A file that cannot be read is named and skipped, and the exit status is then 2.
     """
     writer = _Writer(form, output, sys.stdout)
-    with o.one_message():
+    with o.exit_on_error():
         if bool(audio) == bool(corpus):
             raise InputError("Give either audio files or --corpus.")
         if corpus and speakers not in (None, "file"):
             raise InputError(f"--speakers {speakers} is for files. A corpus names its speakers.")
         recognizer = load_recognizer(model, device, code)
         if corpus:
-            from optuna_asr.tune.experiment import open_store
+            from optuna_asr.tuner.experiment import open_store
 
             options = CorpusOptions(
                 corpus=corpus,

@@ -47,13 +47,18 @@ class Score:
 
 @dataclass(frozen=True)
 class Reading:
-    """The WER that a program reported, or whatever else it minimises, and its other numbers."""
+    """The WER that a program reported, or whatever else it minimises, and its other numbers.
+
+    Attributes:
+        wer: In percent, unless ``may_be_fraction``.
+        metrics: What ``--at-most`` can limit.
+        may_be_fraction: The program did not say whether 0.25 means 25%. The tuner decides that
+            once for the whole study.
+    """
 
     wer: float
     metrics: dict[str, float] = field(default_factory=dict)
-
-    def summary(self) -> dict[str, Any]:
-        return {"wer": self.wer}
+    may_be_fraction: bool = False
 
 
 @dataclass(frozen=True)

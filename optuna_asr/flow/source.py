@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import hashlib
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
@@ -84,8 +85,18 @@ class Module:
         self.imports: dict[str, set[Import]] = defaultdict(set)
         self.effects: list[Statement] = []
         self._imported_modules: dict[Import, str] = {}  # by ``import x``, with the name bound
-        for node in _top_level(ast.parse(path.read_bytes()).body):
+        self._written = path.stat().st_mtime_ns
+        text = path.read_bytes()
+        self.digest = hashlib.sha256(text).hexdigest()
+        for node in _top_level(ast.parse(text).body):
             self._add(node)
+
+    def has_been_written(self) -> bool:
+        """Say whether the file has been saved or deleted since it was read."""
+        try:
+            return self.path.stat().st_mtime_ns != self._written
+        except OSError:
+            return True
 
     def _add(self, node: ast.stmt) -> None:
         statement = Statement(node)
@@ -153,11 +164,16 @@ def read_module(path: Path) -> Module:
     return _modules[path]
 
 
+def modules_outside(folder: Path) -> list[Module]:
+    """List the files that have been read, other than those in ``folder``."""
+    prefix = f"{folder}/"
+    return [module for path, module in list(_modules.items()) if not str(path).startswith(prefix)]
+
+
 def forget_modules(keep: Path) -> None:
     """Read every file outside the folder ``keep`` again when it is next needed."""
-    for path in list(_modules):
-        if not path.is_relative_to(keep):
-            del _modules[path]
+    for module in modules_outside(keep):
+        _modules.pop(module.path, None)
 
 
 def dotted_name(node: ast.AST) -> Dotted | None:

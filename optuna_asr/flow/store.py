@@ -22,6 +22,7 @@ from filelock import FileLock, Timeout
 from optuna_asr import archive
 from optuna_asr.errors import PlanError
 from optuna_asr.flow.contents import Places
+from optuna_asr.flow.edits import watching_imports
 from optuna_asr.flow.events import CONTEXT, Context, Emit, Event
 from optuna_asr.flow.integrity import Editor, checked_seal
 from optuna_asr.flow.job import Job
@@ -251,7 +252,8 @@ class Store:
         token = CONTEXT.set(Context(folder, self.device, self.backend, recorder))
         try:
             inputs = {earlier.key: earlier for earlier in job.inputs}
-            result = job.call({key: self._load(earlier) for key, earlier in inputs.items()})
+            with watching_imports():
+                result = job.call({key: self._load(earlier) for key, earlier in inputs.items()})
             archive.save(result, folder, functools.partial(_declared_layout, job))
         finally:
             CONTEXT.reset(token)

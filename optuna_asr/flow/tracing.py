@@ -15,7 +15,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from optuna_asr.flow.source import Dotted, Import, Module, Statement, forget_modules, read_module
+from optuna_asr.flow.source import (
+    Dotted,
+    Import,
+    Module,
+    Statement,
+    forget_modules,
+    modules_outside,
+    read_module,
+)
 
 SETTINGS = frozenset({"device", "backend"})  # the functions of flow on which a result can depend
 
@@ -93,6 +101,11 @@ def _local_module(top_name: str) -> Path | None:
     return path.absolute() if path.suffix == ".py" and not is_installed else None
 
 
+def user_modules() -> list[Module]:
+    """List the source files outside this package that have been read."""
+    return modules_outside(_PACKAGE)
+
+
 def forget_user_files() -> None:
     """Drop all that was read from source files outside this package."""
     forget_modules(keep=_PACKAGE)
@@ -118,19 +131,25 @@ def source_file(definition: Callable[..., Any]) -> Path | None:
 
 
 @functools.cache
-def remember_sources(path: Path) -> None:
-    """Read a file and its local imports now, so that a later edit cannot label this code."""
+def remember_sources(path: Path) -> set[Path]:
+    """Read and list a file and its local imports, so that a later edit cannot label this code."""
     seen = {path}
     waiting = [path]
     while waiting:
         new = _imported_files(waiting.pop()) - seen
         seen |= new
         waiting += new
+    return seen
+
+
+def users_sources(path: Path) -> list[Path]:
+    """List a user's file and its local imports, without this package's."""
+    return [file for file in remember_sources(path) if not file.is_relative_to(_PACKAGE)]
 
 
 @functools.cache
 def _imported_files(path: Path) -> set[Path]:
-    imports = read_module(path).all_imports
+    imports = [x for x in read_module(path).all_imports if x.target[:2] != _FLOW]
     return {file for imported in imports for file, _ in _modules_along(path, imported)}
 
 

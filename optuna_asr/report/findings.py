@@ -1,174 +1,207 @@
 """The answers that a report gives."""
 
+import itertools
 import math
 import re
-import shlex
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import optuna
-from optuna.distributions import CategoricalDistribution
 from optuna.trial import FrozenTrial, TrialState
 
-from optuna_asr.errors import InputError, unknown
+from optuna_asr.flow import Value
+from optuna_asr.private_api import StudyView, contains
 from optuna_asr.report import compute
 from optuna_asr.report.significance import Change
-from optuna_asr.tune import records
-from optuna_asr.tune.storage import Storage
-from optuna_asr.tune.study import stored_definition
-from optuna_asr.wrapped.stages import filled
+from optuna_asr.report.verdict import verdict
+from optuna_asr.search import feasible
+from optuna_asr.tuner.results import StudyResult, System
+from optuna_asr.tuner.spec.ranges import Interval, parse_range
+from optuna_asr.tuner.study import catalogue, standings
+from optuna_asr.tuner.study.definition import Definition
+from optuna_asr.tuner.study.guidance import moved_to
+from optuna_asr.tuner.study.rebuild import rebuild_command
+from optuna_asr.tuner.study.records import StoredStudy, metrics_of
+from optuna_asr.tuner.study.standings import Status
 
 _ENOUGH_TRIALS = 8  # complete ones, to say which parameters matter
 _NEAR = 0.03  # of a range, from its end
 
 
-def load_study(url: str, name: str | None) -> optuna.Study:
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    storage = Storage(url, create=False).optuna
-    ours = {
-        s.study_name: s for s in storage.get_all_studies() if records.DEFINITION in s.user_attrs
-    }
-    if not ours:
-        raise InputError("--storage holds no study of optuna-asr's. Run `optuna-asr tune` first.")
-    if name and name not in ours:
-        raise unknown("study", name, ours)
-    latest = max(
-        ours.values(),
-        key=lambda s: (s.user_attrs.get(records.ABOUT, {}).get("opened", 0), s._study_id),
-    )
-    return optuna.load_study(study_name=name or latest.study_name, storage=storage)
+@dataclass(frozen=True)
+class Setback:
+    """A trial that failed, was pruned, or broke a limit. ``log`` is given only if it exists."""
+
+    trial: int
+    params: dict[str, Value]
+    reason: str
+    last_lines: list[str]
+    log: str | None
 
 
 @dataclass(frozen=True)
 class Findings:
-    """``speeds`` has the measure of speed and the WER of each trial that has both."""
+    """All that a report says. It covers the trials that still compete.
 
-    result: dict[str, Any]
-    running: int
+    Attributes:
+        change: That on test, from the start to the winner.
+        revisions: What changed each time that the study was revised.
+        seconds: The time computed in each stage.
+        saved: The time that the cache and the pruners saved.
+        mistakes: The winner's commonest errors: the word said, the word heard, and how often.
+        speeds: The speed and the WER of each trial that has both, and whether it keeps the limits.
+    """
+
+    result: StudyResult
+    status: Status
     verdict: str
     change: Change | None
+    revisions: list[list[str]]
     importance: dict[str, float]
     on_bounds: list[str]
     seconds: dict[str, float]
     saved: dict[str, float]
-    reasons: dict[str, int]
+    failures: list[Setback]
+    pruned: list[Setback]
+    over_limits: list[Setback]
     mistakes: list[tuple[str, str, int]]
     rebuild: str | None
     progress: list[compute.Point]
-    speeds: list[tuple[float, float]]
+    speeds: list[tuple[float, float, bool]]
 
     @classmethod
-    def of(cls, study: optuna.Study) -> Self:
-        stored_definition(study)  # refuses a later format
-        trials, result = study.get_trials(deepcopy=False), records.result_of(study)
-        best = records.start_and_best(trials).get("best")
-        finished = [trial for trial in trials if trial.state.is_finished()]
-        complete = [trial for trial in finished if trial.state == TrialState.COMPLETE]
-        change, (speed, _) = _change(result, records.scored(study)), records.front(trials)
-        mistakes = best.user_attrs.get(records.DETAILS, {}).get("mistakes", {}) if best else {}
-        timed = [(records.metrics_of(trial).get(speed), trial.values[0]) for trial in complete]
+    def of(cls, stored: StoredStudy) -> Self:
+        result = standings.result_of(stored)
+        status = standings.status_of(stored)
+        trials = stored.trials()
+        competing = standings.competing(trials)
+        complete = standings.complete(trials)
+        change = _change_on_test(stored, result)
+        best = result.best
+        speed = result.speed_metric
         return cls(
             result=result,
-            running=sum(trial.state == TrialState.RUNNING for trial in trials),
-            verdict=_verdict(result, change),
+            status=status,
+            verdict=verdict(result, change, status),
             change=change,
-            importance=_importance(study, complete),
-            on_bounds=_on_bounds(best) if best else [],
-            seconds=compute.by_stage(finished),
-            saved=compute.saved(finished),
-            reasons=_reasons(finished),
-            mistakes=[(*pair.split(" ", 1), count) for pair, count in mistakes.items()],
-            rebuild=_rebuild(study.user_attrs, result["best"]["params"]) if best else None,
-            progress=compute.progress(finished),
-            speeds=[(x, wer) for x, wer in timed if x is not None],
+            revisions=[now.changes_since(was) for was, now in itertools.pairwise(stored.revisions)],
+            importance=_importance(stored, complete),
+            on_bounds=_on_bounds(stored.definition, best) if best else [],
+            seconds=compute.by_stage(competing),
+            saved=compute.saved(competing),
+            failures=_setbacks(stored, [t for t in competing if t.state == TrialState.FAIL]),
+            pruned=_setbacks(stored, [t for t in competing if t.state == TrialState.PRUNED]),
+            over_limits=_setbacks(stored, [t for t in complete if not feasible(t)]),
+            mistakes=_mistakes(stored, standings.best_trial(trials)),
+            rebuild=rebuild_command(stored, best.params) if best else None,
+            progress=compute.progress(competing),
+            speeds=[
+                (metrics_of(trial)[speed], trial.values[0], feasible(trial))
+                for trial in complete
+                if speed in metrics_of(trial)
+            ],
         )
 
     def as_json(self) -> dict[str, Any]:
-        own = asdict(self)
-        return own.pop("result") | {k: v for k, v in own.items() if k not in ("progress", "speeds")}
+        """Return what ``report --json`` prints."""
+        return self.result.as_json() | {
+            "status": self.status.word,
+            "verdict": self.verdict,
+            "change": self.change and asdict(self.change),
+            "revisions": self.revisions,
+            "importance": self.importance,
+            "on_bounds": self.on_bounds,
+            "seconds": self.seconds,
+            "saved": self.saved,
+            "reasons": Counter(kind_of_reason(x.reason) for x in self.failures + self.pruned),
+            "failures": [asdict(setback) for setback in self.failures],
+            "pruned": [asdict(setback) for setback in self.pruned],
+            "over_limits": [asdict(setback) for setback in self.over_limits],
+            "mistakes": self.mistakes,
+            "rebuild": self.rebuild,
+        }
 
 
-def _change(result: dict[str, Any], scored: dict[str, Any]) -> Change | None:
-    systems = [result["start"], result["best"]]
-    errors = [
-        x and scored.get(str(x["trial"]), {}).get(records.DETAILS, {}).get("utterances")
-        for x in systems
-    ]
-    if (
-        not all(errors)
-        or len(errors[0]) != len(errors[1])
-        or systems[0]["trial"] == systems[1]["trial"]
-    ):
+def kind_of_reason(reason: str) -> str:
+    """Return a reason without the time in it, so that like ones can be counted together."""
+    return re.sub(r"[\d.]+(?= s\b)", "…", reason)
+
+
+def _change_on_test(stored: StoredStudy, result: StudyResult) -> Change | None:
+    finals = stored.finals
+    if not result.start or not result.best or result.start.trial == result.best.trial:
         return None
-    return Change.between(errors[0], errors[1], result["best"]["test"]["words"])
+    if result.start.trial not in finals or result.best.trial not in finals:
+        return None
+    before = finals[result.start.trial].evaluation
+    after = finals[result.best.trial].evaluation
+    are_paired = before.test_errors and len(before.test_errors) == len(after.test_errors)
+    if not are_paired or not after.test or not after.test.words:
+        return None
+    return Change.between(before.test_errors, after.test_errors, after.test.words)
 
 
-def _verdict(result: dict[str, Any], change: Change | None) -> str:
-    start, best = result["start"], result["best"]
-    if not best:
-        return "There is no winner yet: no trial has completed within the constraints."
-    if start and start["trial"] == best["trial"]:
-        return "No trial beat the start on dev, so the start is the winner."
-    if not start or (start.get("dev") or start.get("value")) is None:
-        return "The start gave no result, so the winner has nothing to be compared with."
-    if change and change.high < 0:
-        return f"The winner is better than the start on test: {change}."
-    if change and change.low > 0:
-        return f"The winner is worse than the start on test ({change}). Keep the start."
-    if change:
-        return (
-            f"Test cannot tell the winner from the start ({change}). Its gain on dev may be luck."
-        )
-    if (tested := best.get("test_value")) is not None and start.get("test_value") is not None:
-        return (
-            f"On test the winner differs from the start by {tested - start['test_value']:+.2f} "
-            "points. A command gives no errors by utterance, so chance cannot be ruled out."
-        )
-    return (
-        "The winner has not been scored on test. It was chosen on dev, so its gain there flatters "
-        "it." + " `tune` scores test when the study ends." * ("value" not in best)
-    )
-
-
-def _importance(study: optuna.Study, complete: list[FrozenTrial]) -> dict[str, float]:
+def _importance(stored: StoredStudy, complete: list[FrozenTrial]) -> dict[str, float]:
     """PED-ANOVA (Watanabe, Bansal and Hutter, 2023): how the best trials differ from the rest."""
     if len(complete) < _ENOUGH_TRIALS or len({trial.value for trial in complete}) < 2:
         return {}
-    evaluator = optuna.importance.PedAnovaImportanceEvaluator(
-        target_quantile=max(0.1, 3 / len(complete))
-    )
+    # Ranges may have changed, and the latest trial has today's.
+    space = complete[-1].distributions
+    comparable = []
+    for trial in complete:
+        params = stored.params_of(trial)
+        if all(name in params and contains(search, params[name]) for name, search in space.items()):
+            comparable.append(moved_to(trial, {name: params[name] for name in space}, space))
+    if len(comparable) < _ENOUGH_TRIALS:
+        return {}
+    study = StudyView(stored.study, lambda trials: comparable, optuna.samplers.RandomSampler())
     with warnings.catch_warnings(action="ignore"):
-        found = optuna.importance.get_param_importances(study, evaluator=evaluator)
-    return {name: float(share) for name, share in found.items()}
+        evaluator = optuna.importance.PedAnovaImportanceEvaluator(
+            target_quantile=max(0.1, 3 / len(comparable))
+        )
+        shares = optuna.importance.get_param_importances(study, evaluator=evaluator)
+    return {name: float(share) for name, share in shares.items()}
 
 
-def _on_bounds(best: FrozenTrial) -> list[str]:
+def _on_bounds(definition: Definition, best: System) -> list[str]:
     found = []
-    for name, search in best.distributions.items():
-        if not isinstance(search, CategoricalDistribution):
-            own: Any = search
-            scale = math.log if own.log else float
-            x, low, high = map(scale, (value := best.params[name], own.low, own.high))
-            for end, bound in (("lower", own.low), ("upper", own.high)):
-                if abs(x - scale(bound)) <= _NEAR * (high - low):
-                    found.append(f"{name} = {value:.4g} is at its {end} bound, {bound:g}")
+    for name in definition.start:
+        interval = parse_range(name, definition.parameters[name])
+        if not isinstance(interval, Interval):
+            continue
+        value = float(best.params[name])
+        bounds = {"lower": float(interval.low), "upper": float(interval.high)}
+        scale = math.log if interval.log and value > 0 else float
+        width = scale(bounds["upper"]) - scale(bounds["lower"])
+        for end, bound in bounds.items():
+            if abs(scale(value) - scale(bound)) <= _NEAR * width:
+                found.append(f"{name} = {value:.4g} is at its {end} bound, {bound:g}")
     return found
 
 
-def _reasons(finished: list[FrozenTrial]) -> dict[str, int]:
-    stopped = (trial for trial in finished if trial.state != TrialState.COMPLETE)
-    said = (trial.user_attrs.get(records.REASON, "No reason is on record.") for trial in stopped)
-    return dict(Counter(re.sub(r"[\d.]+(?= s\b)", "…", text) for text in said).most_common(5))
+def _setbacks(stored: StoredStudy, trials: Sequence[FrozenTrial]) -> list[Setback]:
+    logs = catalogue.log_folder(stored)
+    setbacks = []
+    for trial in trials:
+        log = logs and catalogue.trial_log(logs, trial.number)
+        setback = Setback(
+            trial=trial.number,
+            params=trial.params,
+            reason=standings.reason_of(stored, trial) or "No reason is on record.",
+            last_lines=stored.record_of(trial).last_lines,
+            log=str(log) if log and log.is_file() else None,
+        )
+        setbacks.append(setback)
+    return setbacks
 
 
-def _rebuild(attributes: dict[str, Any], params: dict[str, Any]) -> str:
-    recipe, seed = (attributes[records.DEFINITION][key] for key in ("recipe", "seed"))
-    # A study of format 1 did not record its corpus's options.
-    words = ["optuna-asr", "run", recipe, "--corpus", "CORPUS", "--seed", str(seed)]
-    words = attributes.get(records.ABOUT, {}).get("rebuild", words)
-    if words[:2] != ["optuna-asr", "run"]:
-        return shlex.join(filled(word, params | {"seed": seed}) for word in words)
-    settings = (x for name, value in params.items() for x in ("--set", f"{name}={value}"))
-    return shlex.join([*words, *settings])
+def _mistakes(stored: StoredStudy, best: FrozenTrial | None) -> list[tuple[str, str, int]]:
+    evaluation = stored.record_of(best).evaluation if best else None
+    mistakes = []
+    for pair, count in (evaluation.mistakes if evaluation else {}).items():
+        said, _, heard = pair.partition(" ")
+        mistakes.append((said, heard, count))
+    return mistakes

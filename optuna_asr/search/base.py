@@ -13,6 +13,7 @@ from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 from threadpoolctl import ThreadpoolController
 
+from optuna_asr.private_api import set_trial_system_attr
 from optuna_asr.search.candidates import any_untried, near_start
 from optuna_asr.search.checks import check_at_least
 from optuna_asr.search.history import PLAN, History, fixed_params, params_of
@@ -124,4 +125,4 @@ def _announce(study: Study, trial: FrozenTrial, params: dict[str, Any], began: f
     earlier = trial.system_attrs.get(PLAN, {"params": {}, "seconds": 0.0})
     seconds = earlier["seconds"] + time.perf_counter() - began
     plan = {"params": earlier["params"] | params, "seconds": seconds}
-    study._storage.set_trial_system_attr(trial._trial_id, PLAN, plan)
+    set_trial_system_attr(study, trial, PLAN, plan)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from optuna_asr.private_api import cma_covariance
 from optuna_asr.search.history import History
 from optuna_asr.search.space import Array, Space
 
@@ -42,8 +43,7 @@ class Strategy:
         return (1 - uniform_share) * probabilities + uniform_share / len(probabilities)
 
     def _covariance(self) -> Array:
-        # cmaes has no public view of its distribution, and draws only one point at a time.
-        return self._cma._sigma**2 * self._cma._C
+        return cma_covariance(self._cma)  # cmaes itself draws only one point at a time
 
     def _root(self) -> Array:
         values, vectors = np.linalg.eigh(self._covariance())

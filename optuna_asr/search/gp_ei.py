@@ -138,7 +138,7 @@ class GPEISampler(HistorySampler):
 
     def _exponent(self, history: History, forecast: Forecast, seconds_left: float | None) -> float:
         """Return the weight of cost now. Time saved is worth nothing once the study ends."""
-        done = len(history.trials)
+        done = int((~history.guides).sum())
         share = _thrift(history)
         if self._n_trials:
             share = min(share, 1 - (done + 1) / self._n_trials)

@@ -13,6 +13,7 @@ from optuna_asr.search.outcome import Outcome, outcome_of
 from optuna_asr.search.space import Array, Mask, Space, row_keys
 
 PLAN = "optuna_asr:plan"
+GUIDE = "optuna_asr:guide"
 # Below this many seconds, differences in duration are the storage's and the scheduler's.
 _SHORTEST_DURATION = 0.005
 
@@ -45,6 +46,8 @@ class History:
         outcomes: Their ``Outcome``.
         losses: Their values with lower better; NaN unless complete.
         costs: Their seconds; lower bounds unless complete.
+        guides: Marks those that ran on other data or code, as the system attribute ``GUIDE``
+            says. Their values are only estimates, so their points may be tried again.
         pinned: The coordinates that the trial to be suggested must have; NaN where it is free.
     """
 
@@ -57,6 +60,7 @@ class History:
         self.outcomes = np.array([outcome_of(trial) for trial in self.trials], dtype=int)
         self.complete: Mask = self.outcomes == Outcome.COMPLETE
         self.running: Mask = self.outcomes == Outcome.RUNNING
+        self.guides: Mask = np.array([GUIDE in t.system_attrs for t in self.trials], dtype=bool)
         self.points = self._asked.copy()
         for row in np.flatnonzero(self.complete).tolist():
             if unused := self.trials[row].user_attrs.get(UNUSED):
@@ -67,7 +71,8 @@ class History:
         self.pinned = space.encode([fixed])[0]
         self.conditions = Conditions(space, self.points[self.complete])
         # Plans and unfinished trials may hold parameters that a whole run would not use.
-        self._tried = {*row_keys(self.points), *row_keys(self.conditions.apply(self._asked))}
+        asked = self.conditions.apply(self._asked[~self.guides])
+        self._tried = {*row_keys(self.points[~self.guides]), *row_keys(asked)}
 
     def start(self) -> Array:
         """Return the first trial's point, with the centre for any parameter that it lacks."""
@@ -92,7 +97,7 @@ class History:
 
     def setbacks(self) -> Mask:
         """Mark the cut and failed trials, except those whose point also ran to a result."""
-        finished = set(row_keys(self._asked[self.complete]))
+        finished = set(row_keys(self._asked[self.complete & ~self.guides]))
         retried = np.array([key in finished for key in row_keys(self._asked)], dtype=bool)
         return np.isin(self.outcomes, (Outcome.CUT, Outcome.FAILED)) & ~retried
 

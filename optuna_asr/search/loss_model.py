@@ -13,6 +13,7 @@ from optuna_asr.search.space import Array, Mask
 
 _PRIOR = Prior(length=(0.55, 1.0), amplitude=(1.5, 0.7), noise=(0.01, 2.0), slope=1.5, waves=1.0)
 _BOWL = 0.8
+_GUIDE_VARIANCE = 0.2  # of an estimated loss, as a share of the variance of all losses
 
 
 def log_expected_improvement(mean: Array, variance: Array, best: float) -> Array:
@@ -44,7 +45,7 @@ class LossModel:
         y = (y - y.mean()) / (y.std() or 1.0)
         # A stopped curve's last value is no final result. All we know is that it was poor.
         y = np.append(y, np.full(poor.sum(), max(np.quantile(y, 0.75), y.min() + 1)))
-        variance = np.append(np.zeros(scored.sum()), np.full(poor.sum(), 0.1))
+        variance = np.append(_GUIDE_VARIANCE * history.guides[scored], np.full(poor.sum(), 0.1))
         x = history.space.features(np.vstack([history.points[scored], history.points[poor]]))
         self._bowl = 0.0 if plain else _BOWL
         prior = replace(_PRIOR, slope=0.0, waves=0.0) if plain else _PRIOR

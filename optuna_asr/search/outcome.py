@@ -6,6 +6,7 @@ from typing import Literal
 from optuna.study import Study
 from optuna.trial import FrozenTrial, Trial, TrialState
 
+from optuna_asr.private_api import set_trial_system_attr, stored_trial
 from optuna_asr.search.cost import CUT
 
 _VERDICT = "optuna_asr:verdict"
@@ -26,18 +27,14 @@ def record_verdict(
 ) -> None:
     """Store why a pruner wants this trial stopped."""
     # A pruner sees only a frozen trial, so the storage is its one way to write.
-    study._storage.set_trial_system_attr(
-        trial._trial_id, _VERDICT, {"kind": kind, "reason": reason}
-    )
+    set_trial_system_attr(study, trial, _VERDICT, {"kind": kind, "reason": reason})
 
 
 def prune_reason(trial: Trial | FrozenTrial) -> str | None:
     """Return one sentence on why a pruner of this package stopped the trial, if one did."""
-    if isinstance(trial, FrozenTrial):
-        attributes = trial.system_attrs
-    else:
-        attributes = trial.storage.get_trial_system_attrs(trial._trial_id)
-    return attributes.get(_VERDICT, {}).get("reason")
+    if not isinstance(trial, FrozenTrial):
+        trial = stored_trial(trial.study, trial)
+    return trial.system_attrs.get(_VERDICT, {}).get("reason")
 
 
 def feasible(trial: FrozenTrial) -> bool:

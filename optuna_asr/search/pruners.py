@@ -7,6 +7,7 @@ from optuna.pruners import BasePruner
 from optuna.study import Study
 from optuna.trial import FrozenTrial, TrialState
 
+from optuna_asr.private_api import stored_trial
 from optuna_asr.search.checks import check_at_least, check_limit
 from optuna_asr.search.cost import cost_of, spent_by
 from optuna_asr.search.outcome import feasible, loss_sign, prune_reason, record_verdict
@@ -127,7 +128,7 @@ class AnyPruner(BasePruner):
     def prune(self, study: Study, trial: FrozenTrial) -> bool:
         for pruner in self._pruners:
             if pruner.prune(study, trial):
-                if prune_reason(study._storage.get_trial(trial._trial_id)) is None:
+                if prune_reason(stored_trial(study, trial)) is None:
                     reason = f"{type(pruner).__name__} stopped it."
                     record_verdict(study, trial, "curve", reason)
                 return True

@@ -1,74 +1,122 @@
-"""A wrapped command, as one line or a ``[[stage]]`` table describes it."""
+"""Wrapped commands, as one line or a study file's ``[[stage]]`` tables describe them."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, Self
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Self
 
-from optuna_asr.errors import InputError, unknown
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, StrictStr
+
+from optuna_asr.errors import InputError
+from optuna_asr.validation import Switch, validated
 from optuna_asr.wrapped.results import pattern_for
 
 BUILT_IN = ("out", "port", "threads", "seed", "device")
+_PROGRAMS = (".sh", ".bash", ".py", ".pl")
 # {{name}} is a literal {name}, and ${name} is left to the shell that may read it.
-_PLACEHOLDER = re.compile(r"\{\{([^\W\d][\w.-]*)\}\}|(?<!\$)\{([^\W\d][\w.-]*)\}")
+_PLACEHOLDER = re.compile(
+    r"\{\{(?P<literal>[^\W\d][\w.-]*)\}\}|(?<!\$)\{(?P<name>[^\W\d][\w.-]*)\}"
+)
+_WORDS = 'a list of texts, such as ["a", "b"] (no shell splits it)'
 
 
 def placeholders(text: str) -> set[str]:
-    return {match[2] for match in _PLACEHOLDER.finditer(text) if match[2]}
+    return {match["name"] for match in _PLACEHOLDER.finditer(text) if match["name"]}
 
 
 def filled(text: str, values: Mapping[str, Any]) -> str:
     """Replace the placeholders that ``values`` has, once: a value is never read for more."""
-    return _PLACEHOLDER.sub(lambda m: f"{{{m[1]}}}" if m[1] else str(values.get(m[2], m[0])), text)
+
+    def replacement(match: re.Match[str]) -> str:
+        if match["literal"]:
+            return "{" + match["literal"] + "}"
+        return str(values.get(match["name"], match[0]))
+
+    return _PLACEHOLDER.sub(replacement, text)
 
 
-@dataclass(frozen=True)
-class Stage:
-    """``metrics`` has a pattern for each number to read; that of ``wer`` may be a preset's name."""
+class Stage(BaseModel):
+    """One command. The manual explains each key."""
 
-    name: str
-    run: list[str]
-    inputs: list[str] = field(default_factory=list)
-    after: list[str] = field(default_factory=list)
-    metrics: dict[str, str] = field(default_factory=dict)
-    metric_file: str = ""
-    test: bool = False
-    model: bool = False
+    model_config = ConfigDict(frozen=True)
 
-    def __post_init__(self) -> None:
-        if not re.fullmatch(r"[^\W\d][\w.-]{0,59}", self.name) or self.name in BUILT_IN:
-            raise InputError(
-                f"{self.name!r} cannot name a stage. Use a word, but none of {BUILT_IN}."
-            )
-        if not self.run or not self.run[0] or any("\0" in text for text in self.run + self.inputs):
-            raise InputError(f'Stage {self.name} needs a command: run = ["./train.sh", "{{out}}"]')
-        for name, text in self.metrics.items():
-            pattern_for(name, text)
+    name: StrictStr = Field(description="text")
+    run: list[StrictStr | StrictInt | StrictFloat] = Field([], description=_WORDS)
+    inputs: list[StrictStr] = Field([], description=_WORDS)
+    after: list[StrictStr] = Field([], description=_WORDS)
+    metric: Annotated[StrictStr | None, Field(description="text")] = None
+    metrics: dict[str, StrictStr] = Field({}, description="a table of patterns")
+    metric_file: StrictStr = Field("", description="text")
+    test: Switch = False
+    model: Switch = False
 
     @classmethod
     def parse(cls, table: Any) -> Self:
-        kinds: dict[str, type] = dict.fromkeys(("name", "metric", "metric_file"), str)
-        kinds |= {"test": bool, "model": bool, "metrics": dict}
         if not isinstance(table, dict) or "name" not in table:
             raise InputError("Each stage is a table with a name: write [[stage]], then name = ...")
-        for key, value in table.items():
-            if key not in (known := ["metric", *(own.name for own in fields(cls))]):
-                raise unknown(f"key of stage {table['name']}", key, known)
-            kind = kinds.get(key, list)
-            items = value.values() if isinstance(value, dict) else value if kind is list else ()
-            allowed = (str, int, float) if key == "run" else (str,)
-            if not isinstance(value, kind) or not all(type(item) in allowed for item in items):
-                form = {str: "text", bool: "true or false", dict: "a table of patterns"}
-                wanted = form.get(kind, 'a list of texts, such as ["a", "b"]: no shell splits it')
-                raise InputError(f"{key} of stage {table['name']} must be {wanted}.")
-        own = {key: value for key, value in table.items() if key != "metric"}
-        own["run"] = list(map(str, table.get("run", ())))
-        if "metric" in table:
-            own["metrics"] = table.get("metrics", {}) | {"wer": table["metric"]}
-        return cls(**own)
+        stage = validated(cls, table, noun="key", where=f" of stage {table['name']}")
+        if not re.fullmatch(r"[^\W\d][\w.-]{0,59}", stage.name) or stage.name in BUILT_IN:
+            raise InputError(
+                f"{stage.name!r} cannot name a stage. Use a word, but none of {BUILT_IN}."
+            )
+        has_program = bool(stage.words and stage.words[0])
+        if not has_program or any("\0" in text for text in stage.words + stage.inputs):
+            raise InputError(f'Stage {stage.name} needs a command: run = ["./train.sh", "{{out}}"]')
+        for name, text in stage.patterns.items():
+            pattern_for(name, text)
+        return stage
 
     @property
-    def uses(self) -> set[str]:
+    def words(self) -> list[str]:
+        return [str(word) for word in self.run]
+
+    @property
+    def patterns(self) -> dict[str, str]:
+        """A pattern for each number to read. That of ``wer`` may be a preset's name."""
+        if self.metric is None:
+            return self.metrics
+        return self.metrics | {"wer": self.metric}
+
+    @property
+    def named(self) -> set[str]:
         """The parameters, stages and built-in values that it names."""
-        texts = *self.run, *self.inputs, self.metric_file
-        return set(self.after).union(*map(placeholders, texts))
+        names = set(self.after)
+        for text in [*self.words, *self.inputs, self.metric_file]:
+            names |= placeholders(text)
+        return names
+
+
+@dataclass(frozen=True)
+class Commands:
+    """Stages, from a study ``file`` or else from one line."""
+
+    name: str
+    stages: list[Stage]
+    file: Path | None = None
+
+    @classmethod
+    def of_file(cls, file: Path, tables: list[Any]) -> Self:
+        name = file.resolve().parent.name if file.stem == "study" else file.stem
+        return cls(name, [Stage.parse(table) for table in tables], file)
+
+    @classmethod
+    def of_line(
+        cls, command: list[str], metric: str | None, metric_file: str | None, inputs: list[str]
+    ) -> Self:
+        stage = Stage.parse(
+            {
+                "name": "run",
+                "run": command,
+                "inputs": inputs,
+                "metric": metric,
+                "metric_file": metric_file or "",
+            }
+        )
+        script = next((word for word in command[:3] if word.endswith(_PROGRAMS)), command[0])
+        return cls(re.sub(r"[^\w.-]", "_", Path(script).stem), [stage])
+
+    @property
+    def folder(self) -> Path:
+        """Where the commands run."""
+        return (self.file.parent if self.file else Path()).resolve()

@@ -7,12 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 import typer
+from nbclient import NotebookClient
 
-from optuna_asr.asr.data.layouts import DEMO
+from optuna_asr.asr.data.layouts import DEMO, read_layout
 from optuna_asr.cli import app
-from optuna_asr.tune.study_file import with_study_file
+from optuna_asr.tuner.spec.study_file import read_spec
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "recipes/README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -68,6 +70,19 @@ def test_python_runs(text, after_the_demo):
     assert done.returncode == 0, done.stderr
 
 
+def test_the_notebook_tunes_plots_and_transcribes(after_the_demo):
+    notebook = nbformat.read(ROOT / "docs/notebook.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=500).execute(cwd=after_the_demo.folder)
+    tuned, widened, plots, words, own = (x.outputs for x in notebook.cells if x.cell_type == "code")
+    assert "5/5 trials" in "".join(output.text for output in tuned)
+    assert "5 still valid, 0 outdated" in "".join(output.get("text", "") for output in widened)
+    assert sum("image/png" in output.get("data", {}) for output in plots) == 2
+    said = next(x for x in read_layout(DEMO).parts["test"] if "voice50" in x.audio).words
+    heard = [line.split()[-1] for line in words[0].text.splitlines()]
+    assert len(set(heard) & set(said)) >= 2
+    assert own[-1].output_type == "execute_result"
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -80,7 +95,7 @@ def test_python_runs(text, after_the_demo):
 )
 def test_study_files_open(text, tmp_path):
     (path := tmp_path / "a.toml").write_text(text)
-    assert with_study_file({"recipe": str(path)}, {"recipe"})["recipe"] != str(path)
+    assert read_spec({"recipe": path}).recipe != str(path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

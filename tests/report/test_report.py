@@ -7,10 +7,13 @@ from optuna.distributions import FloatDistribution as Float
 from optuna.trial import TrialState, create_trial
 from scipy import stats
 
+from optuna_asr.private_api import set_study_system_attr
 from optuna_asr.report import page, terminal
 from optuna_asr.report.findings import Findings
+from optuna_asr.report.optuna_view import DashboardStorage
 from optuna_asr.report.significance import Change
-from optuna_asr.tune.records import set_scored
+from optuna_asr.tuner.study.database import StudyDatabase
+from optuna_asr.tuner.study.records import StoredStudy
 
 NASTY = "<img src=x onerror=alert(1)>$\\frac$[b]"
 
@@ -23,7 +26,8 @@ def study_of(start_errors, best_errors):
         "format": 2,
         "recipe": "r",
         "seed": 0,
-        **{f"parameter {n}": "0:1" for n in ranges},
+        "parameter a": "1.0:100.0:log",
+        f"parameter {NASTY}": "0.0:1.0",
     }
     study.set_user_attr("definition", definition)
     study.set_user_attr(
@@ -46,13 +50,16 @@ def study_of(start_errors, best_errors):
     study.add_trial(create_trial(state=TrialState.PRUNED, user_attrs={"cost": 4, "reason": NASTY}))
     scored = {
         n: {
-            "system": {"test": {"wer": sum(x) / 10, "errors": sum(x), "words": 1000}},
+            "system": {
+                "dev": study.trials[int(n)].user_attrs["dev"],
+                "test": {"wer": sum(x) / 10, "errors": sum(x), "words": 1000},
+            },
             "details": {"utterances": x},
         }
         for n, x in (("0", start_errors), ("39", best_errors))
     }
-    set_scored(study, scored if start_errors else {})
-    return study
+    set_study_system_attr(study, "optuna_asr:scored", scored if start_errors else {})
+    return StoredStudy(study)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +84,7 @@ def test_the_other_answers(tmp_path):
     assert found.progress[-1] == (39, 50, 1, True)
     assert found.mistakes == [("A", "<img", 3), ("", "B", 1)]
     assert found.rebuild == f"optuna-asr run 'my recipe.py:f' --set a=1.0 --set '{NASTY}=0.5'"
-    assert len(found.result["front"]) == 40
+    assert len(found.result.front) == 40
     assert json.dumps(found.as_json(), allow_nan=False)
 
     html = page.write(found, tmp_path / "a.html").read_text()
@@ -108,6 +115,22 @@ def test_a_study_without_a_result_is_reported(state, tmp_path, capsys):
     study.set_user_attr("definition", {"format": 2, "recipe": "r", "seed": 0})
     if state is not None:
         study.add_trial(create_trial(state=state))
-    terminal.show_report(found := Findings.of(study))
+    terminal.show_report(found := Findings.of(StoredStudy(study)))
     assert "no winner yet" in capsys.readouterr().out
     assert "no winner yet" in page.write(found, tmp_path / "a.html").read_text()
+
+
+def test_optuna_dashboard_is_shown_the_winner_and_no_dead_tuners_trial(cli):
+    args = "--space", "x=1:3", "--at-most", "size=2", "--trials", 3
+    cli("tune", *args, "--", "sh", "-c", "echo optuna-asr: wer=$((9 - {x})) size={x}")
+    database = StudyDatabase(str(cli.folder / "optuna.db"))
+    optuna.load_study(study_name="sh", storage=database.storage).ask()
+    shown = DashboardStorage(database)
+    study_id = shown.get_study_id_from_name("sh")
+    best = shown.get_best_trial(study_id)
+    assert (best.params, set(best.user_attrs)) == ({"x": 2}, {"cost", "size", "seconds"})
+    *complete, abandoned = shown.get_all_trials(study_id)
+    assert [t.system_attrs["constraints"] for t in complete] == [
+        [t.params["x"] - 2] for t in complete
+    ]
+    assert (abandoned.state, abandoned.user_attrs["interrupted"]) == (TrialState.FAIL, True)

@@ -31,6 +31,7 @@ def jobs(slurm, states="PD,R,CG", field="%i"):
     return subprocess.check_output(command, env=os.environ | slurm, text=True).split()
 
 
+@pytest.mark.mlflow
 def test_a_study_runs_through_slurm_and_postgresql(cli, slurm, postgresql):
     args = "--trials", 3, "--workers", 2, "--launcher", "srun -c 1 --label", "--storage", postgresql
     done = cli("tune", TOY, *args, "--json", **slurm)
@@ -90,6 +91,7 @@ def test_a_launcher_that_is_refused_gets_one_message(cli, slurm):
 
 
 @pytest.mark.parametrize("kind", ["postgresql", "sqlite"])
+@pytest.mark.mlflow
 def test_four_tuners_share_a_study_with_no_trial_lost_or_repeated(cli, kind, request):
     (cli.folder / "mlflow.db").unlink()  # they also race to create both stores
     url = f"sqlite:///{cli.folder}/optuna.db"
@@ -121,3 +123,25 @@ def test_four_tuners_share_a_study_with_no_trial_lost_or_repeated(cli, kind, req
     assert len(trials) == len(ran) == 24
     assert len({trial.user_attrs["owner"]["pid"] for trial in trials}) == 4
     assert len(cli.runs()[1]) == 25
+
+
+def test_a_passing_error_of_the_scheduler_costs_no_trial(cli):
+    error = "srun: error: Unable to allocate resources: Socket timed out on send/recv operation"
+    cli.script(
+        "srun",
+        f'echo >> tries; [ $(wc -l < tries) != 2 ] || {{ echo "{error}"; exit 1; }}; exec "$@"',
+    )
+    done = cli(
+        "tune",
+        "--space",
+        "x=0:9",
+        "--launcher",
+        "./srun",
+        "--trials",
+        3,
+        "--",
+        "echo",
+        "optuna-asr: wer={x}",
+    )
+    assert "3 complete, 0 pruned, 0 failed\n" in done.stdout
+    assert len((cli.folder / "tries").read_text()) == 4

@@ -47,6 +47,7 @@ def complete(cli):
         )
 
 
+@pytest.mark.mlflow
 def test_fifty_kills_at_random_moments_lose_and_corrupt_nothing(cli):
     (cli.folder / "mlflow.db").unlink()
     (cli.folder / "kill.toml").write_text(STUDY)
@@ -57,7 +58,7 @@ def test_fifty_kills_at_random_moments_lose_and_corrupt_nothing(cli):
             if kill % 4:  # otherwise during its start, which at first is the making of the stores
                 cli.eventually(lambda known=finished: complete(cli) - known)
         time.sleep(rng.uniform(0, 0.9))
-        victims = psutil.Process(tuner.pid).children(recursive=True)[2:]  # past the fork server
+        victims = psutil.Process(tuner.pid).children(recursive=True)
         if victims and rng.random() < 0.45:
             with contextlib.suppress(psutil.Error):
                 rng.choice(victims).send_signal(rng.choice([signal.SIGKILL, signal.SIGTERM]))
@@ -78,7 +79,7 @@ def test_fifty_kills_at_random_moments_lose_and_corrupt_nothing(cli):
     assert all(trial.state.is_finished() for trial in trials)
     retried = {trial.user_attrs.get("retry_of") for trial in trials}
     for trial in trials:
-        run = runs[f"trial-{trial.number}"]
+        run = runs[f"kill-trial-{trial.number}"]
         assert run.info.status != "RUNNING"
         if trial.state == TrialState.COMPLETE:
             assert (
@@ -105,6 +106,7 @@ def test_a_full_disk_stops_the_study_and_costs_no_trial(cli):
     assert cli.trials("toy")[1].params == {"size": 15}
 
 
+@pytest.mark.mlflow
 def test_a_database_that_cannot_grow_gets_one_message_and_resumes(cli):
     args = "tune", "--space", "x=0.0:1", "--sampler", "random", "--trials"
     command = "--", "echo", "optuna-asr: wer={x}"
@@ -115,7 +117,7 @@ def test_a_database_that_cannot_grow_gets_one_message_and_resumes(cli):
     assert (done.returncode, "Traceback" in done.stderr) == (1, False)
     assert "The same command will resume" in done.stderr
     assert "20 complete" in cli(*args, 20, *command).stdout
-    assert {run.info.status for run in cli.runs()[1].values()} <= {"FINISHED", "FAILED"}
+    assert {run.info.status for run in cli.runs()[1].values()} <= {"FINISHED", "KILLED"}
 
 
 def test_a_live_trial_of_another_tuner_is_left_alone_and_a_silent_one_is_not(cli):
@@ -137,11 +139,14 @@ def test_a_live_trial_of_another_tuner_is_left_alone_and_a_silent_one_is_not(cli
                 "FAIL",
                 "COMPLETE",
             ]
-            assert "1 complete, 0 pruned, 1 failed, 2 running" in cli("report").stdout
+            assert (
+                "0 failed, 2 running, 1 interrupted\nThe study is running." in cli("report").stdout
+            )
         finally:
             other.terminate()
 
 
+@pytest.mark.mlflow
 def test_runs_that_an_unreachable_mlflow_missed_are_logged_later(cli):
     port, args = free_port(), ("tune", TOY, "--trials", 3)
     uri = f"http://127.0.0.1:{port}"
@@ -170,6 +175,6 @@ def test_runs_that_an_unreachable_mlflow_missed_are_logged_later(cli):
         assert "MLflow" not in cli(*args, MLFLOW_TRACKING_URI=uri).stderr
     runs = cli.runs()[1]
     assert [
-        runs[f"trial-{t.number}"].data.metrics["dev_wer"] for t in cli.trials("toy")
+        runs[f"toy-trial-{t.number}"].data.metrics["dev_wer"] for t in cli.trials("toy")
     ] == pytest.approx([t.value for t in cli.trials("toy")])
-    assert runs["trial-0"].data.metrics["test_errors"] == 81
+    assert runs["toy-trial-0"].data.metrics["test_errors"] == 81

@@ -1,8 +1,10 @@
 import contextlib
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
+import typer
 from hypothesis import given
 from hypothesis import strategies as st
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
@@ -11,8 +13,10 @@ from typer.testing import CliRunner
 from optuna_asr.cli import app
 from optuna_asr.errors import InputError
 from optuna_asr.flow import Limits, Parameter
-from optuna_asr.tune.options import parse_duration
-from optuna_asr.tune.space import assignments, override
+from optuna_asr.private_api import contains
+from optuna_asr.tuner.spec.options import StudySpec
+from optuna_asr.tuner.spec.ranges import Choices, parse_range
+from optuna_asr.tuner.spec.values import parse_duration
 
 PARAMETERS = {
     "units": Parameter(int, 100, IntDistribution(50, 200), Limits(1, 9999)),
@@ -21,8 +25,8 @@ PARAMETERS = {
 }
 
 
-def applied(settings=(), ranges=()):
-    return override(PARAMETERS, assignments(PARAMETERS, set=settings, space=ranges))
+def applied(ranges):
+    return StudySpec.of({"space": ranges}).overrides.apply(PARAMETERS)
 
 
 @pytest.mark.parametrize(
@@ -50,9 +54,60 @@ def test_a_range_replaces_the_recipes_and_holds_the_start(text, start, search):
 def test_any_text_gives_a_sound_range_or_a_message(name, text):
     with contextlib.suppress(InputError):
         parameter = applied(ranges=[f"{name}={text}"])[name]
-        assert parameter.search._contains(parameter.search.to_internal_repr(parameter.start))
+        assert contains(parameter.search, parameter.start)
     with contextlib.suppress(InputError):
         assert parse_duration("--budget", text) > 0
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        [IntDistribution(8, 64, log=True), "8:64:log", {"low": 8, "high": 64, "log": True}],
+        [IntDistribution(8, 64, step=8), "8:64:step=8", {"low": 8, "high": 64, "step": 8}],
+        [CategoricalDistribution([8, 64]), "8, 64", [8, 64], ("8", 64), {"choices": [8, 64]}],
+    ],
+)
+def test_every_way_to_write_a_range_gives_the_same(forms):
+    assert [applied({"units": form})["units"].search for form in forms] == [forms[0]] * len(forms)
+
+
+@given(st.lists(st.text('a1,:" ', min_size=1).map(str.strip).filter(bool), min_size=2))
+def test_choices_come_back_from_their_text(values):
+    choices = Choices(tuple(values))
+    if not values[0][0].isdigit():  # 1:2:a,b could be meant as an interval
+        assert parse_range("x", str(choices)) == choices
+
+
+@pytest.mark.parametrize(
+    ("option", "text", "start"),
+    [
+        ("space", "1e-4:1e-2:log", 0.001),
+        ("space", "2:8", 5),
+        ("space", "0:1:step=0.25", 0.5),
+        ("space", "1,2", 1),
+        ("space", "0.1,0.10", "0.1"),
+        ("space", "cuda:0,cpu", "cuda:0"),
+        ("space", '"2,2,3","2,4,4"', "2,2,3"),
+        ("set", "007", "007"),
+        ("set", "1:2", "1:2"),
+    ],
+)
+def test_the_type_of_a_commands_parameter_follows_how_it_is_written(option, text, start):
+    found = StudySpec.of({option: [f"x={text}"]}).overrides.inferred_parameters()["x"]
+    assert (found.start, found.kind) == (start, type(start))
+
+
+def test_the_command_line_has_every_option_of_a_study():
+    typed = {
+        option for p in typer.main.get_command(app).commands["tune"].params for option in p.opts
+    }
+    known = {field.alias or name for name, field in StudySpec.model_fields.items()}
+    spelled = {"--" + name.replace("_", "-") for name in known - {"recipe", "command", "pruner"}}
+    assert typed - {"recipe", "--json"} == spelled
+
+
+def test_version():
+    assert CliRunner().invoke(app, ["--version"]).stdout == f"optuna-asr {version('optuna-asr')}\n"
 
 
 @pytest.mark.parametrize(
@@ -112,6 +167,10 @@ def test_durations(text, seconds):
         ("tune --space lr=1:2 --metric ([ -- echo {lr}", "not a regular expression"),
         ("tune --space lr=1:2 --metric kaldy -- echo {lr}", "Did you mean 'kaldi'"),
         ("tune --space lr=1:2 --corpus an4 -- echo {lr}", "--corpus has no effect"),
+        ("tune rm-ml --workers 0", "workers must be a whole number from 1 to 1024, not 0"),
+        ("tune --space x=1:2 --metric-unit pc -- echo {x}", "must be 'percent' or 'fraction'"),
+        ("run", "either a RECIPE, or --"),
+        ("studies --delete x", "optuna.db does not exist"),
         ("report", "optuna.db does not exist"),
         ("transcribe . a.wav", "is not an exported model"),
         ("transcribe .", "either audio files or --corpus"),
@@ -127,7 +186,9 @@ def test_bad_input_gets_one_message_and_no_trial(
 ):
     monkeypatch.chdir(tmp_path)
     env = {"OPTUNA_ASR_CACHE": str(tmp_path_factory.getbasetemp() / "options")}
-    env |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"))  # so that they are restored
+    env |= dict.fromkeys(
+        ("OMP_NUM_THREADS", "OMP_WAIT_POLICY", "OPENBLAS_NUM_THREADS")
+    )  # so that they are restored
     result = CliRunner().invoke(app, args.split(), env=env)
     assert (result.exit_code, result.stdout) == (2, "")
     (line,) = result.stderr.splitlines()

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from optuna_asr.errors import InputError
-from optuna_asr.tune.study_file import with_study_file
+from optuna_asr.tuner.spec.study_file import read_spec
 
 # Every form that the first release reads. Add to it; change nothing.
 STUDY = """\
@@ -32,7 +32,7 @@ fault = "none"
 
 def read(folder, text, **typed):
     (folder / "study.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return with_study_file({"recipe": str(folder / "study.toml"), **typed}, {"recipe", *typed})
+    return read_spec({"recipe": folder / "study.toml", **typed})
 
 
 def test_a_study_file_runs_resumes_and_yields_to_the_command_line(cli):
@@ -45,7 +45,7 @@ def test_a_study_file_runs_resumes_and_yields_to_the_command_line(cli):
     assert cli.json("tune", "studies/a.toml", "--trials", 4)["trials"]["complete"] == 4
     assert cli.json("run", "studies/a.toml", "--set", "size=7")["dev"]["errors"] == 20
     moved = cli("tune", "studies/a.toml", "--start", "size=3")
-    assert moved.returncode == 2
+    assert "start (trial 4)" in moved.stdout
     assert "start of size was 9 and is now 3" in moved.stderr
 
 
@@ -56,11 +56,9 @@ def test_the_other_forms_of_a_range(tmp_path):
     b = { choices = ["u", "v"], start = "v" }
     c = "1:2:log"
     """
-    options = read(tmp_path, text)
-    assert (options["space"], options["starts"]) == (
-        ["a=1:9:step=2", "b=u,v", "c=1:2:log"],
-        ["b=v"],
-    )
+    spec = read(tmp_path, text)
+    assert list(map(str, spec.space.values())) == ["1:9:step=2", "u,v", "1:2:log"]
+    assert spec.start == {"b": "v"}
 
 
 def test_line_ends_and_a_byte_order_mark_change_nothing(tmp_path):
@@ -69,11 +67,11 @@ def test_line_ends_and_a_byte_order_mark_change_nothing(tmp_path):
 
 def test_files_are_found_beside_the_study_file(tmp_path):
     text = 'recipe = "rm-ml"\ncorpus = "speech"\nlm = "a.arpa"\nstorage = "b.db"\nlexicon = "/c"'
-    options = read(tmp_path, text)
-    found = [Path(options[key]) for key in ("corpus", "lm", "storage", "lexicon")]
+    spec = read(tmp_path, text)
+    found = [Path(getattr(spec, key)) for key in ("corpus", "lm", "storage", "lexicon")]
     assert found == [tmp_path / "speech", tmp_path / "a.arpa", tmp_path / "b.db", Path("/c")]
-    assert read(tmp_path, text, corpus="here")["corpus"] == "here"
-    assert read(tmp_path, 'recipe = "rm-ml"\ncorpus = "an4"')["corpus"] == "an4"
+    assert read(tmp_path, text, corpus="here").corpus == "here"
+    assert read(tmp_path, 'recipe = "rm-ml"\ncorpus = "an4"').corpus == "an4"
 
 
 @pytest.mark.parametrize(
@@ -86,6 +84,7 @@ def test_files_are_found_beside_the_study_file(tmp_path):
         ("trials = 0", "trials must be a whole number from 1"),
         ("workers = true", "workers must be a whole number"),
         ("corpus = 3", "corpus must be text"),
+        ("allow_commands = true", "Unknown key 'allow_commands'"),
         ("space = 3", r"write \[space\]"),
         ("[set]\nbeam = 9\ntrials = 3", "Move it above"),
         ("[set]\nbeam = [1, 2]", "beam must be a number or text"),
@@ -120,5 +119,5 @@ KEYS = ["recipe", "lm", "seed", "budget", "storage", "set", "space.a", "start.a"
 @given(st.dictionaries(st.sampled_from(KEYS), st.sampled_from(VALUES)))
 def test_any_table_gives_options_or_a_message(tmp_path_factory, table):
     with contextlib.suppress(InputError):
-        options = read(tmp_path_factory.getbasetemp(), "\n".join(map(" = ".join, table.items())))
-        assert all(isinstance(item, str) for item in options["space"] + options["starts"])
+        spec = read(tmp_path_factory.getbasetemp(), "\n".join(map(" = ".join, table.items())))
+        assert all(isinstance(value, str) for value in [*spec.fixed.values(), *spec.start.values()])

@@ -22,20 +22,22 @@ def test_a_study_begins_at_the_start_and_scores_test_for_two_systems(cli, sample
     assert (cli.folder / "scored").read_text().split().count("test") == 2
 
 
+@pytest.mark.mlflow
 def test_mlflow_gets_nested_runs_and_the_same_command_resumes(cli):
     first = cli.json("tune", TOY, "--trials", 2)
     assert cli.json("tune", TOY, "--trials", 2)["best"]["dev"] == first["best"]["dev"]
     done = cli("tune", TOY, "--trials", 4, "--set", "shift=0")
     assert "4 complete" in done.stdout
     assert "40.50% (81/200)" in done.stdout
+    assert "fault" not in done.stdout
     assert "4/4 trials, best dev WER" in done.stderr
     assert "\x1b" not in done.stdout + done.stderr
 
     client, found = cli.runs()
-    assert sorted(found) == ["toy", "trial-0", "trial-1", "trial-2", "trial-3"]
+    assert sorted(found) == ["toy", *(f"toy-trial-{n}" for n in range(4))]
     assert found["toy"].data.metrics["best_dev_wer"] == min(t.value for t in cli.trials("toy"))
     for trial in cli.trials("toy"):
-        run = found[f"trial-{trial.number}"]
+        run = found[f"toy-trial-{trial.number}"]
         assert run.info.status == "FINISHED"
         assert run.data.tags["mlflow.parentRunId"] == found["toy"].info.run_id
         assert run.data.params["size"] == str(trial.params["size"])
@@ -44,13 +46,12 @@ def test_mlflow_gets_nested_runs_and_the_same_command_resumes(cli):
         curve = client.get_metric_history(run.info.run_id, "train.loss")
         assert [(point.step, point.value) for point in curve] == [(n, 1 / n) for n in (1, 2, 3)]
         assert trial.intermediate_values == {0: abs(trial.params["size"] - 7) + 5}
-
-    changed = cli("tune", TOY, "--trials", 5, "--set", "shift=1")
-    assert changed.returncode == 2
-    assert "shift was 0.0 and is now 1.0" in changed.stderr
-    assert len(cli.trials("toy")) == 4
+        log = Path(client.download_artifacts(run.info.run_id, "trial.log")).read_text()
+        assert "a recipe's chatter" in log
+        assert "[train] step 2/3 loss=0.5" in log
 
 
+@pytest.mark.mlflow
 def test_each_fault_ends_its_own_trial_with_its_reason(cli):
     reasons = {
         "raise": ("FAIL", "ValueError: bad [red]luck"),
@@ -73,7 +74,7 @@ def test_each_fault_ends_its_own_trial_with_its_reason(cli):
     _, found = cli.runs()
     for trial in cli.trials("toy")[1:]:
         state, reason = reasons[trial.params["fault"]]
-        run = found[f"trial-{trial.number}"]
+        run = found[f"toy-trial-{trial.number}"]
         assert (trial.state.name, run.info.status) in {("FAIL", "FAILED"), ("PRUNED", "KILLED")}
         assert trial.state.name == state
         assert reason in trial.user_attrs["reason"] == run.data.tags["reason"]
@@ -98,13 +99,15 @@ def test_a_start_that_was_cut_runs_again_when_the_limit_is_lifted(cli):
 def test_the_budget_stops_a_running_trial_and_is_a_total(cli):
     args = "tune", TOY, "--set", "fault=hang", "--budget", "4s"
     for _ in range(2):
-        assert cli(*args).returncode == 1
+        done = cli(*args)
+        assert (done.returncode, "cut, cost" in done.stderr) == (1, False)
         (trial,) = (trial for trial in cli.trials("toy") if trial.state.is_finished())
         assert "budget ran out" in trial.user_attrs["reason"]
     cli.eventually(lambda: not cli.processes())
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.mlflow
 def test_stopping_the_tuner_ends_its_trials_and_they_are_tried_again(cli, stop):
     args = "tune", TOY, "--set", "fault=hang", "--trials", 2
     with cli.start(*args) as tuner:
@@ -115,11 +118,15 @@ def test_stopping_the_tuner_ends_its_trials_and_they_are_tried_again(cli, stop):
         assert "Traceback" not in tuner.communicate()[1]
     assert tuner.returncode == (-stop if stop == signal.SIGKILL else 1)
     cli.eventually(lambda: not cli.processes())
+    how = "was killed" if stop == signal.SIGKILL else "was interrupted"
+    report = cli("report").stdout
+    assert f"0 failed, 1 interrupted\nThe study has stopped: its tuner {how}." in report
 
     (cli.folder / "calm").touch()
     result = cli.json(*args)
     assert [t.state for t in cli.trials("toy")] == [TrialState.FAIL, *[TrialState.COMPLETE] * 2]
     assert (result["start"]["trial"], result["start"]["dev"]["wer"]) == (1, 40)
+    assert (result["trials"]["failed"], result["interrupted"]) == (0, 1)
     assert "RUNNING" not in {run.info.status for run in cli.runs()[1].values()}
 
 

@@ -1,4 +1,6 @@
 import json
+import os
+import shlex
 import signal
 import sys
 from pathlib import Path
@@ -6,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from optuna_asr.processes import gpu_shares
+from optuna_asr.tuner.study.records import metrics_of
 
 BOWL = 'echo "%WER $(( ($1 - 3) * ($1 - 3) + 10 )).5 [ 1 / 2 ]"'
 STUDY = """\
@@ -59,8 +62,11 @@ def calls(cli):
     return found
 
 
+@pytest.mark.mlflow
 def test_one_line_tunes_a_script_without_a_shell_or_torch(cli):
-    cli.script("run.sh", f'printf "%s\\n" "$2" "$3" "$MASTER_PORT" > "$4/seen"; {BOWL}')
+    cli.script(
+        "run.sh", f'printf "%s\\n" "$2" "$3" "$MASTER_PORT" > "$4/seen"; echo $1 >> calls; {BOWL}'
+    )
     nasty = "a b; touch pwned $(touch pwned) {x}"
     args = (
         "tune",
@@ -87,15 +93,18 @@ def test_one_line_tunes_a_script_without_a_shell_or_torch(cli):
     assert not {"torch", "lhotse", "numba"} & {
         x.split("|")[-1].strip() for x in done.stderr.splitlines()
     }
-    assert cli.runs()[1]["trial-0"].data.metrics["dev_wer"] == 19.5
+    assert cli.runs()[1]["run-trial-0"].data.metrics["dev_wer"] == 19.5
 
-    # A finished study runs nothing, and a new one trusts no old result: its imports may have changed.
-    cli.script("run.sh", "echo %WER 1")
+    # A finished study runs nothing, and a new one trusts no old result: its data may have changed.
+    calls = cli.folder / "calls"
+    assert len(calls.read_text().split()) == 11  # the twelfth repeats a point
     assert json.loads(cli(*args, "--trials", 12, *command).stdout)["best"] == result["best"]
-    assert (
-        json.loads(cli(*args, "--trials", 1, "--study", "b", *command).stdout)["best"]["value"] == 1
-    )
-    assert "./run.sh 3 'a b; touch" in cli("report", "run").stdout
+    assert cli(*args, "--trials", 1, "--study", "b", *command).returncode == 0
+    assert len(calls.read_text().split()) == 12
+
+    rebuild = shlex.split(cli.json("report", "run")["rebuild"])
+    rebuilt = json.loads(cli(rebuild[1], "--json", *rebuild[2:]).stdout)
+    assert (rebuilt["value"], rebuilt["params"]) == (10.5, result["best"]["params"])
 
 
 def test_a_python_script_finds_its_neighbours_and_gets_its_share(cli):
@@ -118,7 +127,7 @@ def test_a_python_script_finds_its_neighbours_and_gets_its_share(cli):
         "{threads}",
     )
     assert cli("tune", *args, CUDA_VISIBLE_DEVICES="4,6", OMP_NUM_THREADS="3").returncode == 0
-    metrics = [trial.user_attrs["details"]["metrics"] for trial in cli.trials("job")]
+    metrics = [metrics_of(trial) for trial in cli.trials("job")]
     assert {(own["gpu"], own["threads"]) for own in metrics} == {(4, 3), (6, 3)}
 
 
@@ -148,11 +157,11 @@ def test_first_trials_that_fail_alike_stop_the_study_and_do_not_count_once_mende
     assert done.returncode == 1
     assert "The first 3 trials all failed alike" in done.stderr
     assert (
-        "exited with status 7.\n  | [run] ./run.sh 4\n  | %WER 11.5 [ 1 / 2 ]\n  | no such [b]model"
+        "exited with status 7.\n  | [run] started\n  | [run] ./run.sh 4\n  | %WER 11.5 [ 1 / 2 ]\n  | no such [b]model"
         in done.stderr
     )
     cli.script("run.sh", BOWL)
-    assert "4 complete, 0 pruned, 3 failed" in cli(*args).stdout
+    assert "4 complete, 0 pruned, 0 failed, 3 outdated" in cli(*args).stdout
     assert cli.trials("run")[3].params == {"x": 4}
 
 
@@ -238,8 +247,8 @@ def test_a_small_cache_keeps_the_start_and_the_best(staged):
     args = "tune", "mine.toml", "--space", "size=-3:4", "--trials", 8, "--cache-limit", "1M"
     result = staged.json(*args)
     assert len({trial.params["size"] for trial in staged.trials("mine")}) > 3
-    kept = {str(path) for path in staged.folder.glob(".optuna-asr/stages/train-*/out")}
-    assert kept == {result["start"]["model"], result["best"]["model"]}
+    kept = {path.read_text() for path in staged.folder.glob(".optuna-asr/stages/train-*/out/model")}
+    assert kept == {f"{result[role]['params']['size']}\n" for role in ("start", "best")}
     assert staged.json("cache", "--clear")["stages"]["train"]["results"] == len(kept)
     assert staged.json("cache", "--clear", "--all")["bytes"] == 0
 
@@ -270,3 +279,60 @@ def test_the_template_for_scripts_runs(cli):
     cli.script("decode.sh", 'echo "%WER $2"')
     assert cli.json("run", "study.toml")["test_value"] == 10
     assert "exists" in cli("init", "command").stderr
+
+
+def test_a_configuration_file_is_filled_in_and_left_as_it_is(cli):
+    text = "lr: {lr}\r\nlayers: '{layers}'\r\nname: '{epoch}-{{lr}}-${lr}'\r\nto: {out}\r\n"
+    (cli.folder / "conf.yaml").write_bytes(text.encode())
+    (cli.folder / "job.py").write_text(
+        "import sys, yaml\nconf = yaml.safe_load(open(sys.argv[1].partition('=')[2]))\n"
+        "open(conf['to'] + '/seen', 'w').write(conf['layers'] + ' ' + conf['name'])\n"
+        "print('optuna-asr: wer=%s' % (conf['lr'] * 1e6))"
+    )
+    args = "--space", "lr=1e-5:1e-3:log", "--start", "lr=1e-5", "--space", 'layers="2,2,3","2,4"'
+    done = cli(
+        "tune", *args, "--trials", 1, "--json", "--", sys.executable, "job.py", "--config=conf.yaml"
+    )
+    best = json.loads(done.stdout)["best"]
+    assert best["value"] == pytest.approx(10)
+    assert Path(best["model"], "seen").read_text() == "2,2,3 {epoch}-{lr}-${lr}"
+    assert (cli.folder / "conf.yaml").read_bytes() == text.encode()
+
+
+def test_the_first_result_decides_whether_all_are_fractions(cli):
+    args = "tune", "--space", "x=0.25,1.02,0.2", "--trials", 3, "--metric", "wer ([0-9.]+)"
+    command = "--", "echo", "wer", "{x}"
+    done = cli(*args, *command)
+    assert sorted(trial.value for trial in cli.trials("echo")) == [20, 25, 102]
+    assert done.stderr.count("taken as a fraction") == 1
+    assert "--metric-unit fraction" in cli.json("report")["rebuild"]
+    done = cli(*args, "--metric-unit", "percent", "--json", *command)
+    assert json.loads(done.stdout)["best"]["value"] == 0.2
+
+
+def test_lack_of_gpu_memory_is_a_cut_and_failures_are_reported_one_by_one(cli):
+    cli.script(
+        "run.sh",
+        "case $1 in big) echo 'torch.OutOfMemoryError: CUDA out of memory.'; exit 1;; "
+        "bad) echo 'no such layer'; exit 3;; esac; echo optuna-asr: wer=5",
+    )
+    cli("tune", "--space", "x=fine,big,bad", "--trials", 3, "--", "./run.sh", "{x}")
+    report = cli.json("report")
+    (failure,), (cut,) = report["failures"], report["pruned"]
+    assert (cut["params"], "Out of memory" in cut["reason"]) == ({"x": "big"}, True)
+    assert (failure["params"], failure["last_lines"][-1]) == ({"x": "bad"}, "no such layer")
+    assert Path(failure["log"]).is_file()
+    assert report["best"]["model"] is None
+    assert "x=bad: ./run.sh exited with status 3.\n" in cli("report").stdout
+
+
+def test_a_quick_edit_to_an_imported_module_is_not_hidden_by_its_bytecode(cli):
+    (cli.folder / "job.py").write_text("import helper\nprint(f'optuna-asr: wer={helper.WER}')")
+    (cli.folder / "s.toml").write_text(
+        f'[[stage]]\nname = "dev"\nrun = ["{sys.executable}", "job.py"]'
+    )
+    helper = cli.folder / "helper.py"
+    for wer, nanoseconds in ((10, 1), (50, 900_000_000)):
+        helper.write_text(f"WER = {wer}")
+        os.utime(helper, ns=(0, 4_000_000_000 * 10**9 + nanoseconds))
+        assert cli.json("run", "s.toml", PYTHONDONTWRITEBYTECODE="")["value"] == wer

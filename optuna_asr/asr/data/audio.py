@@ -17,6 +17,7 @@ import soundfile
 
 from optuna_asr.asr.data.text import unreadable
 from optuna_asr.asr.data.utterance import Source
+from optuna_asr.asr.lhotse_loader import load_lhotse
 from optuna_asr.errors import brief
 
 RATE = 16_000  # of speech that is not narrow-band
@@ -156,7 +157,8 @@ def _run(command: str, target: Path) -> None:
 
 
 def _render(cut_json: str, target: Path) -> None:
-    from lhotse.audio import audio_backend  # Lhotse loads torch
+    load_lhotse()
+    from lhotse.audio import audio_backend
     from lhotse.cut.set import deserialize_cut
     from scipy.io import wavfile
 

@@ -13,7 +13,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Protocol, Self
 
 import soundfile
@@ -25,6 +24,7 @@ from optuna_asr.asr.data.overlap import Fingerprints, Stretch, places
 from optuna_asr.asr.frontend.features import Span
 from optuna_asr.asr.frontend.pipeline import Source
 from optuna_asr.asr.frontend.sound import Samples, checked
+from optuna_asr.asr.lhotse_loader import load_lhotse
 from optuna_asr.asr.progress import tracked
 from optuna_asr.errors import InputError, brief
 
@@ -63,12 +63,6 @@ class Manifest:
             stretch = Stretch(recorded.id, cut.channel, samples.start, samples.stop)
             cut_places += places(stretch, recorded.num_samples)
         return Fingerprints.of(cut_places)
-
-
-def load_lhotse() -> ModuleType:
-    import lhotse
-
-    return lhotse
 
 
 class CutTransform(Protocol):
@@ -160,9 +154,7 @@ def recording(audio: Audio) -> "Recording":
 
 def write_manifest(segments: Sequence[Segment], digests: Mapping[str, str], path: Path) -> None:
     """Write one cut for each segment. ``digests`` has the SHA-256 of each audio file."""
-    from lhotse import CutSet
-
-    with CutSet.open_writer(path) as writer:
+    with load_lhotse().CutSet.open_writer(path) as writer:
         for segment in _in_content_order(segments):
             writer.write(_cut_of(segment, digests))
 

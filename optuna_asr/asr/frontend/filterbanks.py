@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from optuna_asr.asr.frontend.loudness import speech_level
+from optuna_asr.asr.lhotse_loader import load_lhotse
 
 if TYPE_CHECKING:
     from lhotse import Fbank
@@ -43,7 +44,8 @@ class Filterbanks:
 
 @functools.cache
 def _lhotse_extractor(filters: int, rate: int) -> "Fbank":
-    from lhotse import Fbank, FbankConfig  # it loads torch, which a cached GMM does without
+    load_lhotse()
+    from lhotse import Fbank, FbankConfig
 
     return Fbank(FbankConfig(num_filters=filters, sampling_rate=rate, high_freq=-rate / 40))
 

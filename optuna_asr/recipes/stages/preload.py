@@ -5,8 +5,8 @@ No trial then pays for importing Lhotse or for compiling a kernel.
 
 import optuna_asr.asr.recognizer
 import optuna_asr.recipes.systems  # noqa: F401
-from optuna_asr.asr.data.cuts import load_lhotse
 from optuna_asr.asr.kernel import compile_all
+from optuna_asr.asr.lhotse_loader import load_lhotse
 
 load_lhotse()
 compile_all()

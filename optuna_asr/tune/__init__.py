@@ -1,1 +1,0 @@
-"""Running a recipe: once, or as an Optuna study."""

@@ -1,0 +1,1 @@
+"""Running a study. Start reading at :mod:`optuna_asr.tuner.api`."""

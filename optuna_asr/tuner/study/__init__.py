@@ -1,0 +1,1 @@
+"""The study as Optuna stores it, and which of its trials still compete."""

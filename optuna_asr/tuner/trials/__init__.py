@@ -1,0 +1,1 @@
+"""Scheduling and supervising trials, and finishing the study."""
