@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 
 from optuna_asr import archive
 from optuna_asr.errors import InputError, PlanError
-from optuna_asr.flow import Plan, Recipe, Score, Store, stage, with_jobs
+from optuna_asr.flow import Plan, Score, Store, stage, with_jobs
+from optuna_asr.flow.recipe import FunctionRecipe
 
 
 @dataclass(frozen=True)
@@ -184,7 +185,7 @@ def twice(network: Network, units: int = 1): ...
 def test_the_fields_of_a_dataclass_are_parameters_under_their_own_names(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "groups.py").write_text(RECIPE)
-    recipe = Recipe(f"{tmp_path}/groups.py:grouped")
+    recipe = FunctionRecipe(f"{tmp_path}/groups.py:grouped")
     parameters = recipe.parameters(None)
     assert {name: p.start for name, p in parameters.items()} == {
         "units": 3,
@@ -195,4 +196,4 @@ def test_the_fields_of_a_dataclass_are_parameters_under_their_own_names(tmp_path
     plan = recipe.build(None, 0, {"units": 7, "dropout": 0.1, "beam": 20})
     assert Store(tmp_path).run(plan.dev).errors == 27
     with pytest.raises(InputError, match="two parameters are named 'units'"):
-        Recipe(f"{tmp_path}/groups.py:twice")
+        FunctionRecipe(f"{tmp_path}/groups.py:twice")
