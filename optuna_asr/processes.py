@@ -110,9 +110,10 @@ def thread_limits(workers: int, own_engine: bool) -> dict[str, str]:
     granted = os.environ.get("SLURM_CPUS_ON_NODE", "")
     cores = min(cores or 1, int(granted)) if granted.isdecimal() else cores or 1
     limits = {"OMP_NUM_THREADS": str(max(cores // workers, 1))}
-    # A thread that spins while it waits takes the core from the thread that it waits for, as soon
-    # as any other program is busy.
-    limits["OMP_WAIT_POLICY"] = "PASSIVE"
+    if "OMP_WAIT_POLICY" not in os.environ:
+        # A thread that spins for long takes the core from the one that it waits for, as soon as
+        # any other program is busy. A short spin spares most wake-ups, which are slow in a VM.
+        limits |= {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "1000"}
     if own_engine:
         limits["OPENBLAS_NUM_THREADS"] = "1"  # its products are too small for more
     return {name: value for name, value in limits.items() if name not in os.environ}

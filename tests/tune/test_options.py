@@ -187,7 +187,7 @@ def test_bad_input_gets_one_message_and_no_trial(
     monkeypatch.chdir(tmp_path)
     env = {"OPTUNA_ASR_CACHE": str(tmp_path_factory.getbasetemp() / "options")}
     env |= dict.fromkeys(
-        ("OMP_NUM_THREADS", "OMP_WAIT_POLICY", "OPENBLAS_NUM_THREADS")
+        ("OMP_NUM_THREADS", "OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "OPENBLAS_NUM_THREADS")
     )  # so that they are restored
     result = CliRunner().invoke(app, args.split(), env=env)
     assert (result.exit_code, result.stdout) == (2, "")

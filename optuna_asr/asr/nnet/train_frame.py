@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from optuna_asr.asr.cores import on_free_cores
 from optuna_asr.asr.device import seeded
 from optuna_asr.asr.frontend.features import Features
 from optuna_asr.asr.nnet.distortion import Distortion
@@ -67,7 +68,7 @@ def train_frames(
             network.parameters(), betas=(0.9, 0.98), weight_decay=settings.weight_decay, fused=True
         )
         losses = []
-        for step in range(1, steps + 1):
+        for step in on_free_cores(range(1, steps + 1)):
             progress = (step - 0.5) / steps
             rate = np.interp(progress, [0, _WARM_UP, 1], [0, settings.peak_lr, settings.final_lr])
             optimizer.param_groups[0]["lr"] = float(rate)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from optuna_asr.asr.cores import on_free_cores
 from optuna_asr.asr.device import flushing_denormals, seeded
 from optuna_asr.asr.frontend.features import Features
 from optuna_asr.asr.nnet.distortion import Distortion
@@ -136,7 +137,7 @@ def train_sequences(
     horizon = max(schedule.updates / 40, 4)
     recent = _RecentLoss()
     with seeded(settings.seed, device):
-        for update in range(1, schedule.updates + 1):
+        for update in on_free_cores(range(1, schedule.updates + 1)):
             spans, chosen = zip(*itertools.islice(batches, schedule.batches_an_update), strict=True)
             sample = next(samples) if settings.optimizer.large_batches else []
             losses = optimizer.update(chosen, sample).cpu().numpy()
