@@ -126,7 +126,7 @@ class Scanner:
             for line in text.splitlines():
                 self._read_tagged(line)
         self._read_metrics(text)
-        if for_wer and _PARTIAL.search(text):
+        if for_wer and _is_partial(text):
             self._is_partial = True
         for found in self._wanted(self._output_reader.read(text)):
             if for_wer or self._metric is None:
@@ -142,7 +142,7 @@ class Scanner:
             self._file = file
             self._file_reader = self._reader(file)
         self._read_metrics(text)
-        if _PARTIAL.search(text):
+        if _is_partial(text):
             self._is_partial = True
         for found in self._wanted(self._file_reader.read(text)):
             self._written_scores.add(found.score)
@@ -225,6 +225,11 @@ class Scanner:
                 "epoch on each score's line."
             )
         return "\n".join(lines)
+
+
+def _is_partial(text: str) -> bool:
+    may_be = "[PARTIAL]" in text or "not present" in text  # far quicker than the pattern
+    return may_be and bool(_PARTIAL.search(text))
 
 
 @dataclass(frozen=True)

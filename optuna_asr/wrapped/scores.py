@@ -15,6 +15,10 @@ Position = tuple[float, ...]
 
 NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|(?i:nan|inf))"
 _CONTEXT = 1000  # characters read on each side of a score, so that a long line costs no more
+# Regular expressions read 7 MB a second, so they see only a part of a flood of output.
+_FLOOD = 8000
+_TAIL = 500
+_TELLING = ("epoch", "step", "iter", "dev", "val", "test", "predict", "train")
 _MAX_SERIES = 100
 _MAX_POSITIONS = 10_000
 
@@ -133,6 +137,16 @@ def _label_text(before: str, after: str) -> str:
     return " ".join(parts)
 
 
+def _telling_lines(text: str) -> str:
+    """Return the end of a long text, after the last line that has each word of ``_TELLING``."""
+    lowered = text.lower()
+    tail = lowered.rfind("\n", 0, -_TAIL) + 1
+    found = [lowered.rfind(word, 0, tail) for word in _TELLING]
+    starts = sorted({lowered.rfind("\n", 0, at) + 1 for at in found if at >= 0})
+    lines = [lowered[start : lowered.index("\n", start) + 1] for start in starts]
+    return "".join(lines) + lowered[tail:]
+
+
 class Labeller:
     """Makes scores from matches in one stream of text, using the lines between them too."""
 
@@ -143,6 +157,8 @@ class Labeller:
 
     def skip(self, text: str) -> None:
         """Take note of text that lies between scores."""
+        if len(text) > _FLOOD:
+            text = _telling_lines(text)
         for match in _COUNTER.finditer(text):
             kind = next(kind for kind in _COUNTER_KINDS if match[kind])
             self._headings[kind] = float(match["value"])

@@ -456,3 +456,11 @@ def test_kaldis_grid_of_weights_and_penalties_is_one_series():
     files = {f"/a/dev-1f/out/wer_{w}_{p}": kaldi(60 + w - int(2 * float(p))) for w, p in grid}
     files["/a/dev-1f/out/scoring_kaldi/best_wer"] = kaldi(65, "/a/dev-1f/out/wer_7_1.0")
     assert scan("kaldi", **files)[0] == 6.5
+
+
+def test_headings_are_seen_through_a_flood_of_other_lines():
+    flood = "loss 0.1\n" * 3000
+    epochs = f"Epoch 1\n{flood}WER 20%\nEpoch 2\n{flood}WER 15%\n"
+    assert scan("WER ([0-9.]+)", epochs)[0] == 15
+    with pytest.raises(CommandError, match="several scores"):
+        scan("WER ([0-9.]+)", f"{epochs}Epoch 3\nScoring the test set\n{flood}WER 5%\n")
