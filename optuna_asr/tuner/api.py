@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from optuna_asr.errors import InputError
@@ -90,12 +91,22 @@ def _run_study(spec: StudySpec, terminal: Terminal, restarted: bool) -> StudyRes
             else:
                 opened.announce(spec, terminal)
             if start.model or start.recognizer:
-                export.check_target(export_folder(spec, opened.stored.name))
+                _check_export(spec, export_folder(spec, opened.stored.name))
             stored = opened.stored
             with working_on(stored.study) as tuner, tracker.tracking(stored, database, tuner):
                 context = StudyContext(spec, opened, database, tuner, server, tracker, terminal)
                 Scheduler(context).run()
                 return finish(context)
+
+
+def _check_export(spec: StudySpec, target: Path) -> None:
+    export.check_target(target)
+    commands = spec.commands
+    if commands and (name := commands.input_holding(target)):
+        raise InputError(
+            f"The model would go to {target}, within the input {name}, and so outdate every trial. "
+            "Name another folder with --export."
+        )
 
 
 def _stop_if_results_are_lost(opened: OpenStudy) -> None:

@@ -120,3 +120,9 @@ class Commands:
     def folder(self) -> Path:
         """Where the commands run."""
         return (self.file.parent if self.file else Path()).resolve()
+
+    def input_holding(self, path: Path) -> str | None:
+        """Return a declared input that is a folder above ``path``, if there is one."""
+        names = (name for stage in self.stages for name in stage.inputs)
+        above = path.resolve().parents
+        return next((name for name in names if (self.folder / name).resolve() in above), None)

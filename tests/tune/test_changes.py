@@ -279,3 +279,9 @@ def test_a_module_that_is_edited_before_a_stage_imports_it_gives_no_result(cli):
     (cli.folder / "helper.py").write_text("K = 50")
     assert cli.json(*args)["best"]["dev"]["wer"] == 51
     assert [trial.value for trial in cli.trials("f")] == [51, None, 52]
+
+
+def test_a_model_is_not_exported_into_an_input(project):
+    done = project("tune", "s.toml", "--export", "data/best")
+    assert (done.returncode, "within the input data" in done.stderr) == (2, True)
+    assert not (project.folder / "calls").exists()
