@@ -67,8 +67,9 @@ def test_a_recipe_by_speaker_also_gives_the_wer_of_each_file_alone(tuned, cli):
     row = rf"test WER on demo, each file alone .*\({alone['errors']}/{alone['words']}\)"
     assert re.search(row, done.stdout) and re.search(row, cli("report", "wsj-dt-demo").stdout)
     assert "each file alone" in (cli.folder / "wsj-dt-demo.html").read_text()
-    refused = cli("tune", "wsj-dt", "--speakers", "file", *cache)
-    assert "its --speakers was corpus and is now file" in refused.stderr
+    changed = cli("tune", "wsj-dt", "--speakers", "file", "--trials", 1, *cache)
+    assert "--speakers was corpus and is now file" in changed.stderr
+    assert "1 complete, 0 pruned, 0 failed, 1 outdated" in changed.stdout
 
 
 def test_the_example_recipe_adapts_to_speakers(tuned):
