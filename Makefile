@@ -11,7 +11,7 @@ demo: $(READY)
 # The tests start the program hundreds of times, and some machines never keep its bytecode.
 test: $(READY)
 	$(BIN)/python -m compileall -q optuna_asr
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 test-k2: $(K2)/ready
 	$(K2)/bin/python -c "import k2"

@@ -25,14 +25,30 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parents[1]
+LONGEST = [
+    "test_read_speech.py",
+    "demo",
+    "test_real_speech.py",
+    "test_histories.py",
+    "test_changes.py",
+    "test_commands.py",
+    "test_faults.py",
+    "test_tune.py",
+]
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep tests that share a costly fixture in one of the processes that run them."""
+    """Keep tests that share a costly fixture in one process, and begin with the longest groups."""
+
+    def group(item):
+        return "demo" if "tuned" in item.fixturenames else item.path.name
+
     for item in items:
-        shared = "demo" if "tuned" in item.fixturenames else item.path.name
-        item.add_marker(pytest.mark.xdist_group(shared))
+        item.add_marker(pytest.mark.xdist_group(group(item)))
+    items.sort(
+        key=lambda item: LONGEST.index(group(item)) if group(item) in LONGEST else len(LONGEST)
+    )
 
 
 @pytest.fixture(scope="session")
