@@ -25,8 +25,8 @@ from optuna_asr.tuner.study.records import (
     is_interrupted,
     is_outdated,
     metrics_of,
-    origin_of,
 )
+from optuna_asr.tuner.study.standings import over_limits
 
 Point = tuple[Value, ...]
 # Guides are dropped once the study has this many results of its own for each, and at least ten.
@@ -93,9 +93,7 @@ class Guidance:
         params = source.params_of(trial)
         if trial.state != TrialState.COMPLETE or params.keys().isdisjoint(self._space):
             return
-        metrics = metrics_of(trial)
-        limits = self._stored.definition.limits
-        if any(metrics.get(name, limit) > limit for name, limit in limits.items()):
+        if over_limits(metrics_of(trial), self._stored.definition.limits):
             return
         point = []
         for name, search in self._space.items():
@@ -133,12 +131,11 @@ class Guidance:
         return trial
 
     def _in_todays_space(self, trial: FrozenTrial) -> FrozenTrial:
-        is_current = origin_of(trial).revision == len(self._stored.revisions) - 1
+        is_current = self._stored.is_of_latest_revision(trial)
         if is_current or not trial.state.is_finished():
             return trial
         if trial.number not in self._converted:
-            params = self._stored.params_of(trial)
-            point = {name: params.get(name, self._start[name]) for name in self._space}
+            point = self._stored.point_of(trial)
             self._converted[trial.number] = moved_to(trial, point, self._space)
         return self._converted[trial.number]
 

@@ -189,6 +189,14 @@ class StoredStudy:
     def definition_of(self, trial: FrozenTrial) -> Definition:
         return self.revisions[min(origin_of(trial).revision, len(self.revisions) - 1)]
 
+    def is_of_latest_revision(self, trial: FrozenTrial) -> bool:
+        return origin_of(trial).revision == len(self.revisions) - 1
+
+    def point_of(self, trial: FrozenTrial) -> dict[str, Value]:
+        """Return a trial's values for today's searched parameters. A new one has its start."""
+        params = self.params_of(trial)
+        return {name: params.get(name, start) for name, start in self.definition.start.items()}
+
     def params_of(self, trial: FrozenTrial) -> dict[str, Value]:
         """Return a trial's parameters, with those that were fixed when it ran."""
         definition = self.definition_of(trial)

@@ -16,7 +16,6 @@ from optuna_asr.tuner.study.records import (
     is_interrupted,
     is_outdated,
 )
-from optuna_asr.tuner.study.review import Reviewer
 from optuna_asr.tuner.study.standings import competing, complete, start_trial
 from optuna_asr.tuner.study.tuners import is_orphaned, tuners_of
 
@@ -63,12 +62,10 @@ class Agenda:
     def __init__(
         self,
         stored: StoredStudy,
-        reviewer: Reviewer,
         trial_limit: float | None,
         promising: list[dict[str, Value]],
     ) -> None:
         self._stored = stored
-        self._reviewer = reviewer
         self._promising = list(promising)
         trials = stored.trials()
         # If nothing has worked so far, the user has probably mended the cause since.
@@ -116,7 +113,7 @@ class Agenda:
         for trial in trials:
             is_owed = is_interrupted(trial) and not is_outdated(trial)
             if is_owed and trial.number not in retried and fixed_params(trial):
-                study.enqueue_trial(self._reviewer.point_of(trial), {RETRY_OF: trial.number})
+                study.enqueue_trial(self._stored.point_of(trial), {RETRY_OF: trial.number})
                 return
         if self._start_is_owed:
             study.enqueue_trial(self._stored.definition.start)
@@ -132,7 +129,7 @@ class Agenda:
             if is_outdated(trial) or is_interrupted(trial):
                 continue
             if trial.state.is_finished():
-                params = self._reviewer.point_of(trial)
+                params = self._stored.point_of(trial)
             else:
                 params = fixed_params(trial)
             if params == point:

@@ -11,7 +11,6 @@ from typing import Any
 from optuna.trial import FrozenTrial, TrialState
 
 from optuna_asr.errors import unknown
-from optuna_asr.flow import Value
 from optuna_asr.private_api import Amendment, amend, contains
 from optuna_asr.tuner.experiment import Experiment
 from optuna_asr.tuner.study.database import StudyDatabase
@@ -57,13 +56,7 @@ class Reviewer:
         self._database = database
         self._experiment = experiment
         self._space = experiment.space
-        self._start = experiment.start
         self._judged: set[int] = set()
-
-    def point_of(self, trial: FrozenTrial) -> dict[str, Value]:
-        """Return a trial's values for today's searched parameters. A new one has its start."""
-        params = self._stored.params_of(trial)
-        return {name: params.get(name, self._start[name]) for name in self._space}
 
     def accept(self, trial: FrozenTrial) -> None:
         """Note a trial that this experiment has just run."""
@@ -112,14 +105,14 @@ class Reviewer:
             self._stored.finals = finals
 
     def _final_key(self, trial: FrozenTrial) -> str:
-        return self._experiment.final_key(self._experiment.plan(self.point_of(trial)))
+        return self._experiment.final_key(self._experiment.plan(self._stored.point_of(trial)))
 
     def _holds_today(self, trial: FrozenTrial) -> bool:
         if REPLACED_BY in trial.user_attrs:
             return False
         origin = origin_of(trial)
-        is_of_this_revision = origin.revision == len(self._stored.revisions) - 1
-        point = self.point_of(trial)
+        is_of_this_revision = self._stored.is_of_latest_revision(trial)
+        point = self._stored.point_of(trial)
         in_range = all(contains(self._space[name], value) for name, value in point.items())
         # A point that the user has enqueued may lie outside the ranges.
         if not in_range and not is_of_this_revision:

@@ -83,8 +83,7 @@ def best_trial(trials: Sequence[FrozenTrial]) -> FrozenTrial | None:
 
 
 def is_start(stored: StoredStudy, trial: FrozenTrial) -> bool:
-    params = stored.params_of(trial)
-    return all(params.get(name, value) == value for name, value in stored.definition.start.items())
+    return stored.point_of(trial) == stored.definition.start
 
 
 def start_trial(stored: StoredStudy, trials: Sequence[FrozenTrial]) -> FrozenTrial | None:
@@ -124,11 +123,8 @@ def result_of(stored: StoredStudy) -> StudyResult:
 
 def _system(stored: StoredStudy, trial: FrozenTrial, final: Final | None) -> System:
     record = stored.record_of(trial)
-    definition = stored.definition
-    ran_with = stored.params_of(trial)
     # A fixed value may have changed since the trial ran, if that has no effect on it.
-    params = definition.parameters | definition.start
-    params |= {name: ran_with[name] for name in definition.start if name in ran_with}
+    params = stored.definition.parameters | stored.point_of(trial)
     system = System(
         params, stages=record.stages, trial=trial.number, reason=reason_of(stored, trial)
     )

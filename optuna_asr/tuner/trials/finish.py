@@ -51,7 +51,7 @@ def _finish(context: StudyContext) -> StudyResult:
     if best is None:
         raise StudyError(_why_no_winner(context, trials))
     experiment = context.experiment
-    experiment.recipe.check_inputs(experiment.plan(context.reviewer.point_of(best)))
+    experiment.recipe.check_inputs(experiment.plan(context.stored.point_of(best)))
 
     _save(context, best, _winner(context, best))
     start = standings.start_trial(stored, trials)
@@ -115,7 +115,7 @@ def _winner(context: StudyContext, trial: FrozenTrial) -> Final:
 
 def _final(context: StudyContext, trial: FrozenTrial, needs_model: bool) -> Final:
     experiment = context.experiment
-    params = context.reviewer.point_of(trial)
+    params = context.stored.point_of(trial)
     plan = experiment.plan(params)
     key = experiment.final_key(plan)
     recorded = context.stored.record_of(trial).evaluation

@@ -54,7 +54,7 @@ class Scheduler:
         promising = min(max((spec.max_trials or 10**9) // 3, 1), _MAX_PROMISING)
         with context.database.lock():
             self._agenda = recovery.Agenda(
-                stored, context.reviewer, spec.trial_limit, guidance.most_promising(promising)
+                stored, spec.trial_limit, guidance.most_promising(promising)
             )
             trials = stored.trials()
             context.pin_start_and_best()
