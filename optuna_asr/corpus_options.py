@@ -16,6 +16,7 @@ class CorpusOptions:
         speakers: Which audio may be treated as one speaker's: each file alone, or all that the
             corpus lists under one speaker. None leaves the choice to the recipe.
         split_version: The rule by which dev and test are drawn, if the corpus has none.
+        model: The pretrained model to start from, and ``language`` the one that it is told of.
     """
 
     corpus: str = "demo"
@@ -28,3 +29,5 @@ class CorpusOptions:
     allow_commands: bool = False
     speakers: Speakers | None = None
     split_version: int = SPLIT_VERSION
+    model: str | None = None
+    language: str | None = None

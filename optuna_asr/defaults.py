@@ -7,6 +7,7 @@ RECIPE = "mgb-ng"
 RECIPE_GROUP = "optuna_asr.recipes"  # of entry points
 MODULE_PREFIX = "optuna_asr_recipe_"  # of a recipe's file, so that a random.py shadows nothing
 CORPUS = "demo"
+MODEL = "openai/whisper-base"
 SAMPLER = "gp-ei"
 CACHE = Path(".optuna-asr")
 STORAGE = "sqlite:///optuna.db"

@@ -31,6 +31,7 @@ def evaluate(
         bool, Option("--all", help="Show every speaker, and every utterance with an error.")
     ] = False,
     code: o.Code = None,
+    language: o.Language = None,
     device: o.Device = "cpu",
     cache: o.Cache = o.CACHE,
     as_json: o.Json = False,
@@ -45,7 +46,7 @@ def evaluate(
         allow_commands=allow_commands,
     )
     with o.exit_on_error():
-        recognizer = load_recognizer(model, device, code)
+        recognizer = load_recognizer(model, device, code, language)
         from optuna_asr.report.evaluation import Evaluation
         from optuna_asr.report.evaluation_text import show_evaluation
         from optuna_asr.terminal import Terminal

@@ -49,7 +49,17 @@ Speakers = Annotated[
         "[default: file for mgb-ng, corpus for the other recipes]"
     ),
 ]
-Model = Annotated[Path, Argument(metavar="MODEL", help="An exported model's folder.")]
+Model = Annotated[
+    Path,
+    Argument(
+        metavar="MODEL",
+        help="An exported model's folder, or a pretrained model such as openai/whisper-base.",
+    ),
+]
+Language = Annotated[
+    str | None,
+    Option(metavar="CODE", help="For a pretrained model, such as de. [default: detected]"),
+]
 Code = Annotated[
     Path | None,
     Option(metavar="FILE", help="The recipe's Python file, if the model has steps of its own."),

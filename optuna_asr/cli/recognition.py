@@ -13,13 +13,15 @@ if TYPE_CHECKING:
     from optuna_asr.flow import Store
 
 
-def load_recognizer(model: Path, device: str, code: Path | None) -> "Recognizer":
+def load_recognizer(
+    model: Path, device: str, code: Path | None, language: str | None
+) -> "Recognizer":
     from optuna_asr.processes import thread_limits
 
     os.environ.update(thread_limits(workers=1, own_engine=True))
     from optuna_asr.asr.recognizer import Recognizer
 
-    return Recognizer.load(model, device, code)
+    return Recognizer.load(model, device, code, language)
 
 
 def open_evaluation_set(
@@ -28,8 +30,7 @@ def open_evaluation_set(
     """Open a corpus with the model's rules for text. ``store`` keeps any audio that it decodes."""
     from optuna_asr.corpus.evaluation_set import EvaluationSet
 
-    language = recognizer.model.language
-    rules = language.text_rules
+    rules = recognizer.model.text_rules
     if options.keep_punctuation:
         rules = replace(rules, keep_punctuation=True)
-    return EvaluationSet.open(options, split, rules, set(language.words), store)
+    return EvaluationSet.open(options, split, rules, recognizer.model.vocabulary or set(), store)

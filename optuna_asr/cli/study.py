@@ -16,11 +16,19 @@ Recipe = Annotated[
     str,
     typer.Argument(
         metavar="RECIPE",
-        help="mgb-ng, rm-ml, rm-nn, wsj-dt, reverb, STUDY.toml or FILE.py:FUNCTION.",
+        help="pretrained, mgb-ng, rm-ml, rm-nn, wsj-dt, reverb, STUDY.toml or FILE.py:FUNCTION.",
     ),
 ]
 Rirs = Annotated[
     Path | None, Option(metavar="DIR", help="Room responses for reverb. [default: simulated]")
+]
+Pretrained = Annotated[
+    str | None,
+    Option(
+        "--model",
+        metavar="NAME|DIR",
+        help=f"What pretrained starts from. [default: {defaults.MODEL}]",
+    ),
 ]
 Settings = Annotated[list[str] | None, o.repeatable("--set", "NAME=VALUE", "Fix a parameter.")]
 Backend = Annotated[str, Option(metavar="NAME", help="For MMI statistics: builtin or k2.")]
@@ -73,6 +81,8 @@ def tune(
     test_speakers: o.SpeakerList = None,
     split_version: o.SplitVersion = o.SPLIT_VERSION,
     speakers: o.Speakers = None,
+    model: Pretrained = None,
+    language: o.Language = None,
     rirs: Rirs = None,
     keep_punctuation: o.KeepPunctuation = False,
     allow_commands: o.AllowCommands = False,
@@ -157,6 +167,8 @@ def run(
     test_speakers: o.SpeakerList = None,
     split_version: o.SplitVersion = o.SPLIT_VERSION,
     speakers: o.Speakers = None,
+    model: Pretrained = None,
+    language: o.Language = None,
     rirs: Rirs = None,
     keep_punctuation: o.KeepPunctuation = False,
     allow_commands: o.AllowCommands = False,

@@ -61,6 +61,7 @@ def transcribe(
     keep_punctuation: o.KeepPunctuation = False,
     allow_commands: o.AllowCommands = False,
     code: o.Code = None,
+    language: o.Language = None,
     device: o.Device = "cpu",
     cache: o.Cache = o.CACHE,
 ) -> None:
@@ -74,7 +75,7 @@ def transcribe(
             raise InputError("Give either audio files or --corpus.")
         if corpus and speakers not in (None, "file"):
             raise InputError(f"--speakers {speakers} is for files. A corpus names its speakers.")
-        recognizer = load_recognizer(model, device, code)
+        recognizer = load_recognizer(model, device, code, language)
         if corpus:
             from optuna_asr.tuner.experiment import open_store
 

@@ -71,6 +71,8 @@ class Plan:
         model: The job whose folder holds the acoustic model.
         recognizer: The job whose folder is a model that can be moved elsewhere. It is exported.
         test_alone: If ``test`` pools each speaker's files, the score with each file alone.
+        baseline: A system that needs no training. It is scored with the winner, and is exported
+            in the winner's place unless the winner is better on dev.
     """
 
     dev: Job[Score | Reading]
@@ -78,6 +80,7 @@ class Plan:
     model: Job[Any] | None = None
     recognizer: Job[Any] | None = None
     test_alone: Job[Score] | None = None
+    baseline: "Plan | None" = None
 
     def __post_init__(self) -> None:
         for name, job in self._ends().items():
@@ -92,9 +95,13 @@ class Plan:
                 )
 
     def _ends(self) -> dict[str, Job[Any]]:
-        return {name: job for name, job in vars(self).items() if job is not None}
+        ends = {name: job for name, job in vars(self).items() if job is not None}
+        ends.pop("baseline", None)
+        return ends
 
     def lineage(self) -> list[Job[Any]]:
         """Return every job of the plan, once each."""
         jobs = {job.key: job for end in self._ends().values() for job in end.lineage()}
+        if self.baseline:
+            jobs |= {job.key: job for job in self.baseline.lineage()}
         return list(jobs.values())

@@ -54,7 +54,10 @@ class Recipe(Protocol):
 
 
 class OpenCorpus(Protocol):
-    """What a recipe's ``corpus`` argument receives. ``key`` stands for its content."""
+    """What a recipe's ``corpus`` argument receives. ``key`` stands for its content.
+
+    It may also have ``settings``: a dict of whatever else a study should record of it.
+    """
 
     name: str
     key: str

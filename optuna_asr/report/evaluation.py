@@ -9,8 +9,9 @@ from typing import Any, Self
 
 from optuna_asr.asr.data.utterance import Finding
 from optuna_asr.asr.decoder.word_errors import WordPair, align_words
+from optuna_asr.asr.pretrained.spelling import NORMALISER
 from optuna_asr.asr.recognizer import Transcript
-from optuna_asr.asr.recognizer.model import Model
+from optuna_asr.asr.recognizer.model import Model, PretrainedModel
 from optuna_asr.corpus.evaluation_set import EvaluationSet
 from optuna_asr.corpus.opening import warnings_of
 from optuna_asr.errors import InputError
@@ -111,7 +112,7 @@ class Evaluation:
         cls,
         speech: EvaluationSet,
         results: Sequence[Transcript | InputError],
-        model: Model,
+        model: Model | PretrainedModel,
         split: str | None,
         by_speaker: bool,
     ) -> Self:
@@ -136,13 +137,14 @@ class Evaluation:
                 speaker=listed.speaker,
                 split=part,
                 condition=listed.condition,
-                pairs=align_words(listed.words, result.text.split()),
+                pairs=align_words(listed.words, model.scored_words(result.text, listed.words)),
                 seen=seen_in.get(id(segment)),
             )
             utterances.append(utterance)
 
-        vocabulary = set(model.language.words)
-        unknown = sum(word not in vocabulary for s in segments for word in s.utterance.words)
+        unknown = 0
+        if vocabulary := model.vocabulary:
+            unknown = sum(word not in vocabulary for s in segments for word in s.utterance.words)
         notes = [*speech.notes, *_notes_on(model, by_speaker)]
         if split in ("dev", "test") and "train" in seen_in.values():
             notes.append(
@@ -234,10 +236,12 @@ class Evaluation:
         }
 
 
-def _notes_on(model: Model, by_speaker: bool) -> list[str]:
+def _notes_on(model: Model | PretrainedModel, by_speaker: bool) -> list[str]:
     notes = []
     if model.by_speaker and not by_speaker:
         notes.append("this model adapts to speakers: --speakers corpus pools each speaker's files")
-    if not model.seen_audio:
+    if isinstance(model, PretrainedModel) and not model.source.writing:
+        notes.append(f"this model was not fine-tuned, so its spelling is forgiven, by {NORMALISER}")
+    elif not model.seen_audio:
         notes.append("this model is too old to tell whether it was trained on some of this audio")
     return notes

@@ -40,16 +40,16 @@ def _row(stored: StoredStudy) -> StudyRow:
     except InputError:
         return StudyRow(stored.name, status="of a later version")
     result = standings.result_of(stored)
-    best = result.best
+    final = result.final
     opened = stored.about.opened
     return StudyRow(
         study=stored.name,
         status=standings.status_of(stored).word,
         last_run=datetime.fromtimestamp(opened).isoformat(" ", "minutes") if opened else None,
         trials=result.trials.complete + result.trials.pruned + result.trials.failed,
-        dev_wer=best.dev.wer if best and best.dev else None,
-        test_wer=best.test.wer if best and best.test else None,
-        model=str(best.model) if best and best.model else None,
+        dev_wer=final.dev.wer if final and final.dev else None,
+        test_wer=final.test.wer if final and final.test else None,
+        model=str(final.model) if final and final.model else None,
     )
 
 

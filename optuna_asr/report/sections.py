@@ -61,6 +61,8 @@ def start_and_best(result: StudyResult) -> Table:
     if not systems:
         return []
     differing = [name for name in searched if len({x.params[name] for x in systems.values()}) > 1]
+    if result.baseline:
+        systems = {"baseline": result.baseline} | systems
     return side_by_side(systems, result.corpus, differing or searched, result.limits)
 
 
@@ -82,8 +84,22 @@ def side_by_side(
         label = f"{name} (at most {limit:g})" if name in at_most else name
         rows.append([label, *(_metric(system.metrics.get(name), limit) for system in columns)])
     for name in parameters:
-        rows.append([name, *(number(system.params[name]) for system in columns)])
+        rows.append([name, *(number(x.params[name]) if x.params else "" for x in columns)])
     return rows
+
+
+def on_baseline(system: System) -> str:
+    """Say what the baseline of the best system is, and which of the two is exported."""
+    baseline = system.baseline
+    assert baseline
+    what = "The baseline is the model as it comes, scored without regard to its spelling."
+    if system.baseline_wins:
+        return f"{what} Fine-tuning did not beat it on dev, so it is what is exported."
+    if baseline.test and system.test and baseline.test.wer:
+        change = system.test.wer / baseline.test.wer - 1
+        direction = "lower" if change <= 0 else "higher"
+        return f"{what} After fine-tuning, test WER is {abs(change):.0%} {direction}."
+    return what
 
 
 def _score_rows(label: str, scores: Sequence[SplitScore | None]) -> Table:
@@ -114,6 +130,8 @@ def _metric(value: float | None, limit: float) -> str:
 def sections(found: "Findings") -> Iterator[Section]:
     table = start_and_best(found.result)
     yield Section("Is the winner better than the start?", found.verdict, table)
+    if found.result.best and found.result.baseline:
+        yield Section("Is it better than the download?", on_baseline(found.result.best))
     yield from _limits(found)
     yield from _revisions(found)
     yield from _failures(found)

@@ -34,7 +34,10 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]], right: bool
 
 def show_system(result: RunResult) -> None:
     system = result.system
-    table = sections.side_by_side({"value": system}, result.corpus, list(system.params), {})
+    systems = {"value": system}
+    if system.baseline:
+        systems = {"baseline": system.baseline, "fine-tuned": system}
+    table = sections.side_by_side(systems, result.corpus, list(system.params), {})
     _show("Result", table, system)
 
 
@@ -51,7 +54,10 @@ def _show(title: str, table: sections.Table, system: System) -> None:
     console = stdout_console()
     console.print(f"\n{title}", soft_wrap=True)
     show_table(table[0], table[1:])
-    console.print(f"\nModel: {system.model}" if system.model else "", soft_wrap=True)
+    if system.baseline:
+        console.print(f"\n{sections.on_baseline(system)}", soft_wrap=True)
+    model = system.final.model
+    console.print(f"\nModel: {model}" if model else "", soft_wrap=True)
 
 
 def show_report(findings: "Findings") -> None:

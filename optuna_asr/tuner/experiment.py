@@ -1,9 +1,9 @@
 """A recipe on a corpus, checked and ready to be evaluated at any parameters."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 from optuna.distributions import (
     BaseDistribution,
@@ -13,13 +13,16 @@ from optuna.distributions import (
 )
 
 from optuna_asr.errors import InputError, brief
-from optuna_asr.flow import Event, Job, Parameter, Plan, Reading, Score, Store, Value, digest
+from optuna_asr.flow import Job, Parameter, Plan, Reading, Score, Store, Value, digest
+from optuna_asr.flow.events import Emit
 from optuna_asr.flow.recipe import FunctionRecipe, OpenCorpus, Recipe
-from optuna_asr.tuner.results import Evaluation, SplitScore
+from optuna_asr.tuner.results import Evaluation, SplitScore, over_limits
 from optuna_asr.tuner.spec.options import StudySpec, Unit
 from optuna_asr.wrapped.recipe import CommandRecipe
 
 Params = Mapping[str, Value]
+# A trial is scored on dev. When a study ends, its start and its winner are scored on test too.
+Purpose = Literal["trial", "start", "winner"]
 
 
 def open_store(cache: Path, device: str = "cpu", backend: str = "builtin") -> Store:
@@ -42,7 +45,10 @@ def find_recipe(spec: StudySpec) -> Recipe:
 
 @dataclass(frozen=True)
 class Experiment:
-    """All that a worker needs to evaluate a system. ``unit`` is the value of ``--metric-unit``."""
+    """All that a worker needs to evaluate a system.
+
+    ``unit`` is the value of ``--metric-unit``, and ``limits`` that of ``--at-most``.
+    """
 
     recipe: Recipe
     corpus: OpenCorpus | None
@@ -50,6 +56,7 @@ class Experiment:
     seed: int
     store: Store
     unit: Unit | None = None
+    limits: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def open(cls, spec: StudySpec, recipe: Recipe | None = None) -> Self:
@@ -60,7 +67,7 @@ class Experiment:
         opener = store.cpu_only() if spec.launcher else store
         corpus = recipe.open_corpus(spec.corpus_options, opener)
         parameters = spec.overrides.apply(recipe.parameters(corpus))
-        return cls(recipe, corpus, parameters, spec.seed, store, spec.metric_unit)
+        return cls(recipe, corpus, parameters, spec.seed, store, spec.metric_unit, spec.at_most)
 
     def in_study(self, study_id: str) -> Self:
         if isinstance(self.recipe, CommandRecipe):
@@ -108,34 +115,51 @@ class Experiment:
 
     def final_key(self, plan: Plan) -> str:
         """Return what stands for all of a plan's scores, and its model."""
-        return digest([self.store.key(job) for job in plan.lineage()], self.unit)
+        keys = [self.store.key(job) for job in plan.lineage()]
+        if plan.baseline:  # the limits decide whether it can win
+            return digest(keys, self.unit, self.limits)
+        return digest(keys, self.unit)
 
-    def evaluate(self, plan: Plan, final: bool, emit: Callable[[Event], None]) -> Evaluation:
-        """Build a system and score it on dev. If ``final``, also on test, and gather its model."""
+    def evaluate(self, plan: Plan, purpose: Purpose, emit: Emit) -> Evaluation:
+        """Build a system, score it, and gather its model if the ``purpose`` needs that."""
         store = self.store
-        dev = store.run(plan.dev, emit)
-        evaluation = Evaluation(
-            dev=_split_score(dev),
-            metrics=dev.metrics,
-            mistakes=dev.mistakes if isinstance(dev, Score) else {},
-        )
-        if final and plan.test:
-            test = store.run(plan.test, emit)
-            errors = test.utterances if isinstance(test, Score) else []
-            evaluation = replace(evaluation, test=_split_score(test), test_errors=errors)
-        if final and plan.test_alone:
-            test_alone = _split_score(store.run(plan.test_alone, emit))
-            evaluation = replace(evaluation, test_alone=test_alone)
+        final = purpose != "trial"
+        evaluation = self._scores(plan, final, emit)
+        recognizer = plan.recognizer if final else None
+        if plan.baseline and purpose == "winner":
+            baseline = self._scores(plan.baseline, final, emit)
+            keeps_limits = not over_limits(baseline.metrics, self.limits)
+            wins = keeps_limits and baseline.dev.wer <= evaluation.dev.wer
+            evaluation = replace(evaluation, baseline=baseline, baseline_wins=wins)
+            recognizer = plan.baseline.recognizer if wins else recognizer
+        elif plan.baseline:
+            recognizer = None  # a copy of a whole pretrained model is made only to be exported
 
-        if final and plan.recognizer:
+        if recognizer:
             acoustic_model = store.ensure(plan.model, emit) if plan.model else None
-            model = store.ensure(plan.recognizer, emit)
+            model = store.ensure(recognizer, emit)
             evaluation = replace(evaluation, model=model, acoustic_model=acoustic_model)
         elif plan.model and not plan.recognizer and (final or store.holds(plan.model)):
             model = store.ensure(plan.model, emit) / self.recipe.output
             evaluation = replace(evaluation, model=model if any(model.iterdir()) else None)
         folders = [store.folder(job).name for job in plan.lineage() if store.holds(job)]
         return replace(evaluation, folders=folders)
+
+    def _scores(self, plan: Plan, on_test: bool, emit: Emit) -> Evaluation:
+        dev = self.store.run(plan.dev, emit)
+        evaluation = Evaluation(
+            dev=_split_score(dev),
+            metrics=dev.metrics,
+            mistakes=dev.mistakes if isinstance(dev, Score) else {},
+        )
+        if on_test and plan.test:
+            test = self.store.run(plan.test, emit)
+            errors = test.utterances if isinstance(test, Score) else []
+            evaluation = replace(evaluation, test=_split_score(test), test_errors=errors)
+        if on_test and plan.test_alone:
+            test_alone = _split_score(self.store.run(plan.test_alone, emit))
+            evaluation = replace(evaluation, test_alone=test_alone)
+        return evaluation
 
     def dependencies(self, params: Params, plan: Plan) -> dict[str, set[str]]:
         """Return, by the key of each job that dev needs, the searched parameters it depends on.

@@ -74,6 +74,8 @@ class Evaluation:
         folders: The names of the cache's folders that it is made of.
         model: The folder to export, if there is one.
         acoustic_model: If ``model`` is a whole recogniser, that part of it in the cache.
+        baseline: The scores of the system that needs no training, if the recipe has one.
+        baseline_wins: This system does not beat that one on dev, so ``model`` is the baseline's.
     """
 
     dev: SplitScore
@@ -85,6 +87,8 @@ class Evaluation:
     folders: list[str] = field(default_factory=list)
     model: Path | None = None
     acoustic_model: Path | None = None
+    baseline: "Evaluation | None" = None
+    baseline_wins: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,8 @@ class System:
         stages: What each of its stages cost.
         trial: Its number in the study.
         reason: Why it gave no result, or which limit it breaks.
+        baseline: For the best system, the one that needs no training, if the recipe has one.
+        baseline_wins: The baseline is no worse on dev, and is exported in this system's place.
     """
 
     params: dict[str, Value]
@@ -114,16 +120,32 @@ class System:
     stages: list[StageTime] = field(default_factory=list)
     trial: int | None = None
     reason: str | None = None
+    baseline: "System | None" = None
+    baseline_wins: bool = False
+
+    @property
+    def final(self) -> "System":
+        """The one of this system and its baseline that is exported."""
+        return self.baseline if self.baseline and self.baseline_wins else self
 
     def with_evaluation(self, evaluation: Evaluation) -> Self:
+        model = _if_present(evaluation.model)
+        baseline = None
+        if evaluation.baseline:
+            baseline = System(params={}).with_evaluation(evaluation.baseline)
+            if evaluation.baseline_wins:
+                baseline = replace(baseline, model=model)
+                model = None
         return replace(
             self,
             dev=evaluation.dev,
             test=evaluation.test,
             test_alone=evaluation.test_alone,
             metrics=evaluation.metrics,
-            model=_if_present(evaluation.model),
+            model=model,
             acoustic_model=_if_present(evaluation.acoustic_model),
+            baseline=baseline,
+            baseline_wins=evaluation.baseline_wins,
         )
 
     def as_json(self, wrapped: bool) -> dict[str, Any]:
@@ -211,8 +233,13 @@ class StudyResult:
 
     @property
     def final(self) -> System | None:
-        """The system that is exported."""
-        return self.best
+        """The system that is exported: the best, unless the baseline is no worse on dev."""
+        return self.best and self.best.final
+
+    @property
+    def baseline(self) -> System | None:
+        """A pretrained model as it comes. It is scored when the study ends."""
+        return self.best and self.best.baseline
 
     def as_json(self) -> dict[str, Any]:
         """Return what ``tune --json`` prints."""
@@ -223,6 +250,8 @@ class StudyResult:
         stored["at_most"] = self.limits
         for role, system in (("start", self.start), ("best", self.best), ("final", self.final)):
             stored[role] = system and system.as_json(self.wrapped)
+        if self.baseline:
+            stored["baseline"] = self.baseline.as_json(self.wrapped)
         stored["front"] = [
             {"trial": p.trial, "wer": p.wer, self.speed_metric: p.speed, "params": p.params}
             for p in self.front
@@ -239,4 +268,17 @@ class RunResult:
     wrapped: bool
 
     def as_json(self) -> dict[str, Any]:
-        return {"corpus": self.corpus, **self.system.as_json(self.wrapped)}
+        stored = {"corpus": self.corpus, **self.system.as_json(self.wrapped)}
+        if baseline := self.system.baseline:
+            stored["baseline"] = baseline.as_json(self.wrapped)
+            stored["final"] = self.system.final.as_json(self.wrapped)
+        return stored
+
+
+def over_limits(metrics: Mapping[str, float], limits: Mapping[str, float]) -> str | None:
+    excesses = [
+        f"{name} is {metrics[name]:.4g}, over the limit of {limit:g}"
+        for name, limit in limits.items()
+        if name in metrics and metrics[name] > limit
+    ]
+    return f"Its {' and its '.join(excesses)}." if excesses else None

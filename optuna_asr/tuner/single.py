@@ -44,7 +44,7 @@ def _run(spec: StudySpec, terminal: Terminal) -> RunResult:
             refresh()
 
         try:
-            evaluation = experiment.evaluate(plan, final=True, emit=listen)
+            evaluation = experiment.evaluate(plan, purpose="winner", emit=listen)
         except (FloatingPointError, MemoryError, CommandError) as error:
             reason = str(error) or "out of memory"
             raise StudyError(f"{times.current_name} failed: {reason}") from None

@@ -86,6 +86,16 @@ def _simplify_typography(token: str) -> str:
     return normalise(token)
 
 
+def spoken(written: str) -> str:
+    """Return a transcript with its case and punctuation, but no tag such as ``[NOISE]``."""
+    kept = []
+    for token in unicodedata.normalize("NFC", written).split():
+        name = normalise(token).rstrip(".,;:!?")
+        if not TAG.fullmatch(name) and not SYMBOL.fullmatch(name):
+            kept.append(token)
+    return " ".join(kept)
+
+
 def by_character(words: Iterable[str]) -> tuple[str, ...]:
     """Split Chinese, Japanese, Thai and other unspaced scripts into one word per character."""
     pieces = []

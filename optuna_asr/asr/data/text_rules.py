@@ -23,6 +23,10 @@ class TextRules:
             tokens = text.unpunctuated(tokens)
         return text.by_character(tokens) if self.by_character else tokens
 
+    def words_of(self, written: str) -> tuple[str, ...]:
+        """Return the words of text that a model wrote, in any case and with any punctuation."""
+        return self.reference(self.words(tuple(text.normalise(written).split())), vocabulary=())
+
     def reference(self, words: tuple[str, ...], vocabulary: Container[str]) -> tuple[str, ...]:
         """Drop tags such as ``[NOISE]``, which are nothing to recognise, unless they are words."""
         if self.keep_punctuation:

@@ -62,10 +62,32 @@ class SpeedCopies:
         from lhotse import CutSet
 
         return CutSet.from_cuts(
-            cut if speed == 1 else cut.perturb_speed(speed)
+            _at_speed(cut, speed)
             for cut in (at_rate(original, self.rate) for original in cuts)
             for speed in self.speeds
         )
+
+
+@dataclass(frozen=True)
+class RandomSpeeds:
+    """Shuffles the cuts, and plays each at one of these speeds, after resampling it to ``rate``."""
+
+    rate: int
+    seed: int
+    speeds: tuple[float, ...] = (0.9, 1.0, 1.1)
+
+    def __call__(self, cuts: "CutSet") -> "CutSet":
+        from lhotse import CutSet
+
+        rng = random.Random(self.seed)
+        shuffled = cuts.to_eager().shuffle(rng)
+        return CutSet.from_cuts(
+            _at_speed(at_rate(cut, self.rate), rng.choice(self.speeds)) for cut in shuffled
+        )
+
+
+def _at_speed(cut: "Cut", speed: float) -> "Cut":
+    return cut if speed == 1 else cut.perturb_speed(speed)
 
 
 def at_rate(cut: "Cut", rate: int) -> "Cut":

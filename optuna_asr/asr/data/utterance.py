@@ -26,6 +26,7 @@ class Utterance:
         condition: A name for its acoustics, by which an evaluation is broken down.
         where: The file and line that list the utterance, for messages.
         reserved: Symbols such as ``<EPS>`` and ``#0`` that the transcript should not have held.
+        written: The transcript as the corpus writes it.
     """
 
     id: str
@@ -39,6 +40,7 @@ class Utterance:
     condition: str = field(default="", compare=False)
     where: str = field(default="", compare=False)
     reserved: tuple[str, ...] = field(default=(), compare=False)
+    written: str = field(default="", compare=False)
 
     @classmethod
     def listed(
@@ -78,6 +80,7 @@ class Utterance:
             condition=condition,
             where=where,
             reserved=_reserved_symbols(tokens),
+            written=text,
         )
 
 

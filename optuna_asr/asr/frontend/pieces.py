@@ -13,8 +13,7 @@ from optuna_asr.asr.frontend.sound import Sound
 
 _TOO_SHORT = 10  # to tell sound from silence
 _LONGEST_WHOLE = 6000  # a longer stretch is cut into pieces
-_SHORTEST_PIECE = 1000
-_LONGEST_PIECE = 3000
+_LONGEST_PIECE = 3000  # the shortest is a third of this
 _LONG_SILENCE = 300  # a pause that is passed over
 _MARGIN = 30  # what is kept of each end of such a pause
 _BLOCK = 6000  # read at a time
@@ -31,10 +30,11 @@ _BELOW_PEAK = 2.0
 _NOISE_MARGIN = 10  # what is kept of it, in case a word begins or ends faintly there
 
 
-def pieces(sound: Sound, trim_noise: bool) -> list[tuple[int, int]]:
+def pieces(sound: Sound, trim_noise: bool, longest: float | None = None) -> list[tuple[int, int]]:
     """Return the first sample and the end of each piece that is to be decoded.
 
     Long silences are passed over. With ``trim_noise``, so is shorter steady noise at either end.
+    If ``longest`` is given, no piece has more seconds.
     """
     step = loudness.step_size(sound.rate)
     if len(sound) < _TOO_SHORT * step:
@@ -46,13 +46,16 @@ def pieces(sound: Sound, trim_noise: bool) -> list[tuple[int, int]]:
     def sample_at(time: int) -> int:
         return len(sound) if time == len(level) else time * step
 
+    longest_whole = _LONGEST_WHOLE
+    if longest:
+        longest_whole = int(longest * sound.rate / step) - 1  # the last piece has part of a step
     stretches = list(_stretches_of_sound(level))
     if trim_noise:
         stretches = [_without_steady_ends(level, first, end) for first, end in stretches]
     return [
         (sample_at(first), sample_at(end))
         for stretch in stretches
-        for first, end in itertools.pairwise(_cut_points(level, *stretch))
+        for first, end in itertools.pairwise(_cut_points(level, *stretch, longest_whole))
     ]
 
 
@@ -100,12 +103,14 @@ def _steady_steps(level: np.ndarray) -> int:
     return steady - _NOISE_MARGIN if steady >= _STEADY_STEPS else 0
 
 
-def _cut_points(level: np.ndarray, first: int, end: int) -> list[int]:
+def _cut_points(level: np.ndarray, first: int, end: int, longest_whole: int) -> list[int]:
     """Return ``first``, the quiet moments at which a long stretch is cut, and ``end``."""
     points = [first]
-    while end - first > _LONGEST_WHOLE and end - points[-1] > _LONGEST_PIECE:
-        earliest = points[-1] + _SHORTEST_PIECE
-        latest = min(points[-1] + _LONGEST_PIECE, end - _SHORTEST_PIECE)
+    longest = min(longest_whole, _LONGEST_PIECE)
+    shortest = longest // 3
+    while end - first > longest_whole and end - points[-1] > longest:
+        earliest = points[-1] + shortest
+        latest = min(points[-1] + longest, end - shortest)
         quietest = _smoothed(level[earliest:latest], _MARGIN + 1).argmin()
         points.append(earliest + int(quietest))
     return [*points, end]

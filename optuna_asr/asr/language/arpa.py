@@ -129,10 +129,15 @@ def write_arpa(orders: Orders, target: Path) -> None:
         file.write("\n\\end\\\n")
 
 
+def entries(path: Path) -> Iterator[Entry]:
+    """Yield each n-gram with its log10 probability and back-off weight, by rising order."""
+    return _ModelReader(path).entries()
+
+
 def unigrams(path: Path) -> list[str]:
     """Return a model's words as it spells them, sorted, without ``<s>`` and ``</s>``."""
     words = []
-    for gram, _, _ in _ModelReader(path).entries():
+    for gram, _, _ in entries(path):
         if len(gram) > 1:
             break
         if normalise(gram[0]) not in _SENTENCE_MARKERS:

@@ -1,6 +1,9 @@
 """All that recognition needs."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -9,6 +12,12 @@ from optuna_asr.asr.data.text_rules import TextRules
 from optuna_asr.asr.decoder.decode import AcousticModel, Weights
 from optuna_asr.asr.frontend.pipeline import Pipeline
 from optuna_asr.asr.language.phone_graph import PhoneGraph
+from optuna_asr.asr.pretrained.checkpoint import Checkpoint
+from optuna_asr.asr.pretrained.decoding import BEAM, Decoding
+from optuna_asr.asr.pretrained.network import LONGEST_SECONDS
+from optuna_asr.asr.pretrained.source import ModelSource
+from optuna_asr.asr.pretrained.spelling import Words
+from optuna_asr.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -55,3 +64,55 @@ class Model:
     by_speaker: bool
     seen_audio: dict[str, Fingerprints]
     probe: np.ndarray | None = None
+
+    @property
+    def text_rules(self) -> TextRules:
+        return self.language.text_rules
+
+    @property
+    def vocabulary(self) -> set[str] | None:
+        """The words that it can write."""
+        return set(self.language.words)
+
+    def scored_words(self, text: str, reference: Words) -> Words:
+        """Return the words of a transcript that are set against its ``reference``."""
+        return tuple(text.split())
+
+
+@dataclass(frozen=True)
+class PretrainedModel:
+    """A pretrained model, fine-tuned or as it comes. Its other members are :class:`Model`'s.
+
+    Attributes:
+        source: Its weights, its language and what it writes.
+        decoding: How its words are found.
+        seen_audio: The audio of ``train`` and of ``dev``, if it was fine-tuned.
+    """
+
+    source: ModelSource
+    decoding: Decoding
+    seen_audio: dict[str, Fingerprints]
+    by_speaker: ClassVar[bool] = False
+    vocabulary: ClassVar[None] = None
+
+    @classmethod
+    def as_it_comes(cls, name: str, language: str | None) -> Self:
+        checkpoint = Checkpoint.find(name, language)
+        if not checkpoint.transcribes:
+            raise InputError(
+                f"{name} has no output layer, and cannot transcribe until `optuna-asr tune "
+                "pretrained` has trained one."
+            )
+        decoding = Decoding(BEAM, LONGEST_SECONDS, TextRules(by_character=True))
+        return cls(ModelSource(checkpoint, language), decoding, seen_audio={})
+
+    @property
+    def text_rules(self) -> TextRules:
+        return self.decoding.text_rules
+
+    def scored_words(self, text: str, reference: Words) -> Words:
+        return self._respelled(self.text_rules.words_of(text), reference)
+
+    @functools.cached_property
+    def _respelled(self) -> Callable[[Words, Words], Words]:
+        return self.source.respeller()

@@ -29,12 +29,19 @@ from optuna_asr.asr.hmm.tree import Tree
 from optuna_asr.asr.language.phone_graph import PhoneGraph
 from optuna_asr.asr.nnet.hybrid import Hybrid
 from optuna_asr.asr.nnet.network import Architecture
+from optuna_asr.asr.pretrained.checkpoint import Checkpoint
+from optuna_asr.asr.pretrained.decoding import Decoding
+from optuna_asr.asr.pretrained.rescoring import LmWeights
+from optuna_asr.asr.pretrained.source import ModelSource
+from optuna_asr.asr.pretrained.word_lm import WordLm
+from optuna_asr.asr.pretrained.writing import Writing
 from optuna_asr.asr.recognizer import probe
 from optuna_asr.asr.recognizer.format1 import upgraded_from_format_1
-from optuna_asr.asr.recognizer.model import Language, Model
+from optuna_asr.asr.recognizer.model import Language, Model, PretrainedModel
 from optuna_asr.errors import InputError, PlanError, brief
 
 FORMAT = 2
+PRETRAINED_FORMAT = 3  # adds the layouts of pretrained models, and only those are written in it
 
 
 def _layout(name: str, cls: type, /, **stored_to_attribute: str) -> Layout:
@@ -130,6 +137,42 @@ _LAYOUTS = (
         cost="cost",
         contexts="contexts",
     ),
+    # Pretrained models
+    _layout(
+        "pretrained", PretrainedModel, source="source", decoding="decoding", seen_audio="seen_audio"
+    ),
+    _layout("source", ModelSource, checkpoint="checkpoint", language="language", writing="writing"),
+    _layout(
+        "checkpoint",
+        Checkpoint,
+        name="name",
+        revision="revision",
+        folder="folder",
+        family="family",
+        layers="layers",
+        width="width",
+        transcribes="transcribes",
+    ),
+    _layout("writing", Writing, capitals="capitals", characters="characters"),
+    _layout(
+        "decoding",
+        Decoding,
+        beam="beam",
+        longest="longest",
+        text_rules="text_rules",
+        lm="lm",
+        weights="weights",
+    ),
+    _layout("lm-weights", LmWeights, lm_weight="lm_weight", penalty="penalty"),
+    _layout(
+        "word-lm",
+        WordLm,
+        words="words",
+        order="order",
+        hashes="hashes",
+        weights="weights",
+        text_rules="text_rules",
+    ),
 )
 _BY_NAME = {layout.name: layout for layout in _LAYOUTS}
 _BY_CLASS = {layout.cls: layout for layout in _LAYOUTS}
@@ -141,9 +184,7 @@ def write_model(model: Model, folder: Path, version: str) -> archive.Encoded:
 
     ``version`` is that of this package.
     """
-    flavor = {"loader_module": "optuna_asr.asr.recognizer"}
-    (folder / "MLmodel").write_text(json.dumps({"flavors": {"python_function": flavor}}))  # YAML
-    (folder / "requirements.txt").write_text(f"optuna-asr>={version}\n")
+    _write_for_mlflow(folder, requirement=f"optuna-asr>={version}")
     front_end = model.front_end
     if any(type(part) not in _BY_CLASS for part in (front_end.extractor, *front_end.steps)):
         model = dataclasses.replace(model, probe=probe.repeatable_probe(front_end))
@@ -152,6 +193,19 @@ def write_model(model: Model, folder: Path, version: str) -> archive.Encoded:
     except TypeError as error:
         raise PlanError(f"The model cannot be exported. {error}") from None
     return archive.Encoded({"format": FORMAT, "model": encoded})
+
+
+def write_pretrained_model(model: PretrainedModel, folder: Path, version: str) -> archive.Encoded:
+    """Do as :func:`write_model`, for a model whose checkpoint is within ``folder`` already."""
+    _write_for_mlflow(folder, requirement=f"optuna-asr[pretrained]>={version}")
+    encoded = archive.encode(model, folder, _layout_of, self_contained=True)
+    return archive.Encoded({"format": PRETRAINED_FORMAT, "model": encoded})
+
+
+def _write_for_mlflow(folder: Path, requirement: str) -> None:
+    flavor = {"loader_module": "optuna_asr.asr.recognizer"}
+    (folder / "MLmodel").write_text(json.dumps({"flavors": {"python_function": flavor}}))  # YAML
+    (folder / "requirements.txt").write_text(f"{requirement}\n")
 
 
 def _layout_of(cls: type) -> Layout:
@@ -165,7 +219,7 @@ def _layout_of(cls: type) -> Layout:
     return Layout.as_defined(cls)
 
 
-def read_model(folder: Path, code: ModuleType | None = None) -> Model:
+def read_model(folder: Path, code: ModuleType | None = None) -> Model | PretrainedModel:
     """Read a model of any format. ``code`` defines the classes that are a recipe's own."""
     try:
         index = json.loads((folder / archive.INDEX).read_bytes())
@@ -174,7 +228,7 @@ def read_model(folder: Path, code: ModuleType | None = None) -> Model:
         raise InputError(
             f"{folder} is not an exported model. `optuna-asr tune` ends by naming one."
         ) from None
-    if version not in (1, FORMAT):
+    if version not in (1, FORMAT, PRETRAINED_FORMAT):
         raise InputError(f"{folder} has model format {version}. Upgrade optuna-asr to use it.")
 
     def layout_named(name: str) -> Layout:
@@ -187,6 +241,8 @@ def read_model(folder: Path, code: ModuleType | None = None) -> Model:
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         cause = f"is damaged, or does not fit {code.__file__}" if code else "is damaged"
         raise InputError(f"The model in {folder} {cause}: {brief(error)}") from None
+    if isinstance(model, PretrainedModel):
+        return model
     if code and model.probe is not None and not probe.gives(model.front_end, model.probe):
         raise InputError(
             f"{code.__file__} no longer computes the features that the model in {folder} was "

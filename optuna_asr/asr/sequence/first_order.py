@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from optuna_asr.asr.device import low_precision
-from optuna_asr.asr.sequence.objective import Batch, Objective
+from optuna_asr.asr.sequence.objective import Loss
 
 _WARM_UP = 0.05  # the share of the updates over which the learning rate rises
 _FACTOR_DECAY = 0.95  # of the running sums of outer products, at each update
@@ -34,7 +35,7 @@ class Sgd:
 
     def __init__(
         self,
-        objective: Objective,
+        objective: Loss,
         *,
         learning_rate: float = 0.3,
         updates: int | None = None,
@@ -57,7 +58,7 @@ class Sgd:
             direction: The gradient with momentum. The step is this times minus the learning rate.
         """
 
-    def update(self, batches: Sequence[Batch], sample: Sequence[Batch] = ()) -> Tensor:
+    def update(self, batches: Sequence[Any], sample: Sequence[Any] = ()) -> Tensor:
         """Take one step, and return each utterance's loss from before it.
 
         If the step would leave a weight or a buffer (such as a batch-norm statistic) not finite,
@@ -128,7 +129,7 @@ class KroneckerNaturalGradient(Sgd):
 
     def __init__(
         self,
-        objective: Objective,
+        objective: Loss,
         *,
         damping: float = 0.3,
         learning_rate: float = 0.003,

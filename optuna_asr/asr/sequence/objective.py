@@ -1,8 +1,10 @@
 """A sequence criterion as a function of a network's parameters."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -28,50 +30,20 @@ def frames_in(batches: Sequence[Batch]) -> int:
     return sum(len(reference.frames) for batch in batches for reference in batch.references)
 
 
-class Objective:
-    """A model's loss per frame under a criterion, which is what the optimisers minimise.
+class Loss(ABC):
+    """A function of a model's parameters, with all that a first-order optimiser needs of it.
 
     A *position* is a flat vector of all the parameters that require a gradient. Gradients and
     steps have the same layout.
-
-    Args:
-        model: Maps a batch's ``inputs`` to ``[batch, frames, pdfs]`` scores.
-        criterion: The loss of those scores.
     """
 
-    def __init__(self, model: nn.Module, criterion: Criterion) -> None:
+    def __init__(self, model: nn.Module) -> None:
         self.model = model
-        self.criterion = criterion
         self.parameters = [p for p in model.parameters() if p.requires_grad]
 
-    @torch.no_grad()
-    def losses(self, batches: Sequence[Batch]) -> Tensor:
-        """Return each utterance's loss, or NaN where it cannot be computed."""
-        losses = []
-        for batch in batches:
-            batch_losses, _ = self.criterion(self.model(batch.inputs), batch.references)
-            losses.append(batch_losses)
-        return torch.cat(losses)
-
-    def gradient(self, batches: Sequence[Batch]) -> tuple[Tensor, Tensor]:
-        """Return each utterance's loss, and the gradient of the loss per frame.
-
-        An utterance whose loss is NaN adds nothing to the gradient, though its frames are counted.
-        """
-        losses = []
-        gradient = None
-        for batch in batches:
-            scores = self.model(batch.inputs)
-            batch_losses, score_gradient = self.criterion(scores, batch.references)
-            losses.append(batch_losses)
-            batch_gradient = self.backward(scores, score_gradient)
-            if gradient is None:
-                gradient = batch_gradient
-            else:
-                gradient += batch_gradient
-        if gradient is None:
-            raise ValueError("an update needs at least one batch")
-        return torch.cat(losses), gradient.div_(frames_in(batches))
+    @abstractmethod
+    def gradient(self, batches: Sequence[Any]) -> tuple[Tensor, Tensor]:
+        """Return each utterance's loss, and the gradient."""
 
     def backward(self, scores: Tensor, residual: Tensor, **options: bool) -> Tensor:
         """Backpropagate from the scores to the parameters: return Jᵀ ``residual`` as a flat vector.
@@ -105,6 +77,48 @@ class Objective:
         """Set the parameters from a flat vector."""
         for parameter, piece in zip(self.parameters, self.split(position), strict=True):
             parameter.copy_(piece)
+
+
+class Objective(Loss):
+    """A model's loss per frame under a criterion, which is what the optimisers minimise.
+
+    Args:
+        model: Maps a batch's ``inputs`` to ``[batch, frames, pdfs]`` scores.
+        criterion: The loss of those scores.
+    """
+
+    def __init__(self, model: nn.Module, criterion: Criterion) -> None:
+        super().__init__(model)
+        self.criterion = criterion
+
+    @torch.no_grad()
+    def losses(self, batches: Sequence[Batch]) -> Tensor:
+        """Return each utterance's loss, or NaN where it cannot be computed."""
+        losses = []
+        for batch in batches:
+            batch_losses, _ = self.criterion(self.model(batch.inputs), batch.references)
+            losses.append(batch_losses)
+        return torch.cat(losses)
+
+    def gradient(self, batches: Sequence[Batch]) -> tuple[Tensor, Tensor]:
+        """Return each utterance's loss, and the gradient of the loss per frame.
+
+        An utterance whose loss is NaN adds nothing to the gradient, though its frames are counted.
+        """
+        losses = []
+        gradient = None
+        for batch in batches:
+            scores = self.model(batch.inputs)
+            batch_losses, score_gradient = self.criterion(scores, batch.references)
+            losses.append(batch_losses)
+            batch_gradient = self.backward(scores, score_gradient)
+            if gradient is None:
+                gradient = batch_gradient
+            else:
+                gradient += batch_gradient
+        if gradient is None:
+            raise ValueError("an update needs at least one batch")
+        return torch.cat(losses), gradient.div_(frames_in(batches))
 
     @contextmanager
     def deterministic(self) -> Iterator[None]:

@@ -47,12 +47,14 @@ class Corpus:
 
     @classmethod
     def open(cls, options: CorpusOptions, store: Store) -> Self:
-        if options.rirs:
-            raise InputError("--rirs has no effect on this recipe. It is for reverb.")
-        _check_hardware(store)
-        check = CorpusCheck.of(options, store)
-        if fatal := [finding for finding in check.findings if finding.fatal]:
-            raise InputError(first_of(fatal, _LISTER))
+        if options.model or options.language:
+            option = "--model" if options.model else "--language"
+            raise InputError(f"{option} has no effect on this recipe. It is for pretrained.")
+        check_options(options, store)
+        return cls.of(checked(options, store), options, store)
+
+    @classmethod
+    def of(cls, check: CorpusCheck, options: CorpusOptions, store: Store) -> Self:
         assert check.language
         train, dev, test = (
             store.run(dataset(_Listing.of(check.splits[name]), training=name == "train"))
@@ -68,7 +70,7 @@ class Corpus:
             lm=check.language.lm,
             text_rules=check.text_rules,
             speakers=options.speakers,
-            summary=_describe(check),
+            summary=describe(check, _vocabulary(check), check.notes),
         )
 
     def with_speakers(self, speakers: Speakers) -> Self:
@@ -84,8 +86,18 @@ class Corpus:
         return split if self.by_speaker else split.then(EachFileAlone())
 
 
-def _check_hardware(store: Store) -> None:
-    """Raise now, and not after the shared stages, if the device or k2 is missing."""
+def checked(options: CorpusOptions, store: Store) -> CorpusCheck:
+    """Check a corpus, and raise if a study cannot use it."""
+    check = CorpusCheck.of(options, store)
+    if fatal := [finding for finding in check.findings if finding.fatal]:
+        raise InputError(first_of(fatal, _LISTER))
+    return check
+
+
+def check_options(options: CorpusOptions, store: Store) -> None:
+    """Raise now, and not after the shared stages, if an option is of no use or cannot be met."""
+    if options.rirs:
+        raise InputError("--rirs has no effect on this recipe. It is for reverb.")
     if (store.device, store.backend) == ("cpu", "builtin"):
         return
     from optuna_asr.asr.device import check_device  # these load torch
@@ -96,14 +108,18 @@ def _check_hardware(store: Store) -> None:
         load_k2()
 
 
-def _describe(check: CorpusCheck) -> str:
+def _vocabulary(check: CorpusCheck) -> str:
     summary = check.summary()
-    splits = summary["splits"]
-    sizes = ", ".join(f"{name} {60 * split['hours']:.0f} min" for name, split in splits.items())
-    unknown_share = 1 - splits["dev"]["coverage"]
-    vocabulary = f"{summary['vocabulary']} words, {unknown_share:.1%} of dev outside them"
+    unknown_share = 1 - summary["splits"]["dev"]["coverage"]
+    return f"{summary['vocabulary']} words, {unknown_share:.1%} of dev outside them"
+
+
+def describe(check: CorpusCheck, vocabulary: str, notes: list[str]) -> str:
+    """Return lines on a corpus's size and ``vocabulary``, the ``notes``, and its faults."""
+    minutes = {name: sum(s.seconds for s in check.used(name)) / 60 for name in check.splits}
+    sizes = ", ".join(f"{name} {minutes[name]:.0f} min" for name in minutes)
     lines = [f"Corpus {check.name}: {sizes}; {vocabulary}"]
-    lines += [f"  {note}" for note in check.notes]
+    lines += [f"  {note}" for note in notes]
     return "\n".join(lines + warnings_of(check.findings, _LISTER))
 
 

@@ -20,7 +20,7 @@ def features(split: Split, pipeline: Pipeline, whole: bool) -> Features:
 
     with watching(progress):
         result = pipeline.run(split.sources(), workdir(), whole=whole, on_error=note_damage)
-    name_skipped(damaged, among=result, why="have damaged audio, and are taken as empty")
+    name_skipped(damaged, among=result.spans, why="have damaged audio, and are taken as empty")
     return result
 
 

@@ -42,7 +42,7 @@ def align(model: GmmHmm, features: Features, transcripts: TranscriptGraphs) -> A
         alignment = align_transcripts(model, features, transcripts)
     aligned = set(alignment.aligned(features).tolist())
     unaligned = [span for i, span in enumerate(features.spans) if i not in aligned]
-    report(0, unaligned=name_skipped(unaligned, among=features, why="could not be aligned"))
+    report(0, unaligned=name_skipped(unaligned, features.spans, why="could not be aligned"))
     return alignment
 
 

@@ -57,5 +57,5 @@ def sequence_train(
         report=report,
     )
     why = "were too long for sequence training, or had no path in it"
-    name_skipped((features.spans[i] for i in skipped), among=features, why=why)
+    name_skipped((features.spans[i] for i in skipped), among=features.spans, why=why)
     return best

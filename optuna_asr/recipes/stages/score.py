@@ -54,23 +54,28 @@ def score(
     with watching(progress):
         result = search.score(model, features, weights)
     utterances = result.utterances
+    incomplete = [utterance.span for utterance in utterances if not utterance.complete]
+    name_skipped(incomplete, features.spans, why="had no complete path, and count all the same")
+
+    audio_seconds = max(len(features.frames), 1) * features.frame_shift
+    metrics = {"rtf": result.seconds / audio_seconds, "model_mb": archive.array_bytes(model) / 1e6}
+    return score_of(utterances, settings=asdict(result.weights), metrics=metrics)
+
+
+def score_of(
+    utterances: list[ScoredUtterance], settings: dict[str, float], metrics: dict[str, float]
+) -> Score:
+    """Sum up a split, and write its hypotheses into the running stage's folder."""
     with (workdir() / "hypotheses.txt").open("w", encoding="utf-8") as file:
         for utterance in utterances:
             print(utterance.span.utterance, *utterance.hypothesis, file=file)
-    incomplete = [utterance.span for utterance in utterances if not utterance.complete]
-    name_skipped(incomplete, among=features, why="had no complete path, and count all the same")
-
-    audio_seconds = max(len(features.frames), 1) * features.frame_shift
     counts = mistakes(align_words(u.reference, u.hypothesis) for u in utterances)
     return Score(
-        errors=result.errors,
-        words=result.words,
-        settings=asdict(result.weights),
+        errors=sum(utterance.errors for utterance in utterances),
+        words=sum(len(utterance.reference) for utterance in utterances),
+        settings=settings,
         conditions=_by_condition(utterances),
-        metrics={
-            "rtf": result.seconds / audio_seconds,
-            "model_mb": archive.array_bytes(model) / 1e6,
-        },
+        metrics=metrics,
         utterances=_independent_errors(utterances),
         mistakes={" ".join(pair): n for pair, n in counts.most_common(_MISTAKES_KEPT)},
     )

@@ -89,6 +89,8 @@ class StudySpec(BaseModel):
     allow_commands: Switch = False
     speakers: Speakers | None = Field(None, description="'file' or 'corpus'")
     split_version: Annotated[int, _whole(1, SPLIT_VERSION)] = SPLIT_VERSION
+    model: Annotated[OptionalText, BeforeValidator(_path_as_text)] = None
+    language: OptionalText = None
 
     # The search
     sampler: str | BaseSampler = Field(defaults.SAMPLER, description="a name or an Optuna sampler")

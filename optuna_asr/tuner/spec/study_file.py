@@ -111,6 +111,8 @@ def _located(key: str, value: Any, folder: Path) -> Any:
         is_path = ".py:" in value
     elif key == "corpus":
         is_path = value not in ("demo", "an4") or located.is_dir()
+    elif key == "model":
+        is_path = located.is_dir()
     elif key == "storage":
         is_path = "://" not in value
     else:

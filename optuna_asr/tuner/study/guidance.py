@@ -19,6 +19,7 @@ from optuna_asr.private_api import contains
 from optuna_asr.search.cost import COST
 from optuna_asr.search.history import GUIDE
 from optuna_asr.tuner.experiment import Experiment
+from optuna_asr.tuner.results import over_limits
 from optuna_asr.tuner.spec.parameters import nearest
 from optuna_asr.tuner.study.records import (
     StoredStudy,
@@ -26,7 +27,6 @@ from optuna_asr.tuner.study.records import (
     is_outdated,
     metrics_of,
 )
-from optuna_asr.tuner.study.standings import over_limits
 
 Point = tuple[Value, ...]
 # Guides are dropped once the study has this many results of its own for each, and at least ten.

@@ -138,6 +138,7 @@ def _definition(spec: StudySpec, experiment: Experiment, start: Plan) -> Definit
     if experiment.corpus:
         settings["corpus"] = experiment.corpus.key
         settings["--speakers"] = spec.speakers or ("corpus" if start.test_alone else "file")
+        settings |= getattr(experiment.corpus, "settings", {})
     settings["--device"] = spec.device.partition(":")[0]
     settings["--backend"] = spec.backend
     if experiment.wrapped:

@@ -332,6 +332,7 @@ class StoredStudy:
 
         model = system.get("model") or details.get("model")
         acoustic_model = system.get("acoustic_model")
+        baseline = system.get("baseline")
         return Evaluation(
             dev=SplitScore.from_json(system["dev"]),
             metrics=details.get("metrics", {}),
@@ -342,6 +343,8 @@ class StoredStudy:
             folders=details.get("folders", []),
             model=self.path(model) if model else None,
             acoustic_model=self.path(acoustic_model) if acoustic_model else None,
+            baseline=self._evaluation(baseline, details["baseline"]) if baseline else None,
+            baseline_wins=system.get("baseline_wins", False),
         )
 
     def _stored_evaluation(self, evaluation: Evaluation) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -360,6 +363,9 @@ class StoredStudy:
             "utterances": evaluation.test_errors,
             "folders": evaluation.folders,
         }
+        if evaluation.baseline:
+            system["baseline"], details["baseline"] = self._stored_evaluation(evaluation.baseline)
+            system["baseline_wins"] = evaluation.baseline_wins
         return system, details
 
     def _system_attr(self, key: str) -> Any:

@@ -13,6 +13,7 @@ from optuna.trial import FrozenTrial, TrialState
 from optuna_asr.errors import unknown
 from optuna_asr.private_api import Amendment, amend, contains
 from optuna_asr.tuner.experiment import Experiment
+from optuna_asr.tuner.results import over_limits
 from optuna_asr.tuner.study.database import StudyDatabase
 from optuna_asr.tuner.study.records import (
     OUTDATED,
@@ -25,7 +26,6 @@ from optuna_asr.tuner.study.records import (
     metrics_of,
     origin_of,
 )
-from optuna_asr.tuner.study.standings import over_limits
 
 _CONSTRAINT = "constraints:"
 

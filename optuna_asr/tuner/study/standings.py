@@ -12,7 +12,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from optuna_asr.search import feasible
 from optuna_asr.tuner import export
-from optuna_asr.tuner.results import FrontPoint, StudyResult, System, TrialCounts
+from optuna_asr.tuner.results import FrontPoint, StudyResult, System, TrialCounts, over_limits
 from optuna_asr.tuner.study.records import (
     REASON,
     Final,
@@ -141,15 +141,6 @@ def reason_of(stored: StoredStudy, trial: FrozenTrial) -> str | None:
     if trial.state == TrialState.COMPLETE:
         return over_limits(metrics_of(trial), stored.definition.limits)
     return trial.user_attrs.get(REASON)
-
-
-def over_limits(metrics: Mapping[str, float], limits: Mapping[str, float]) -> str | None:
-    excesses = [
-        f"{name} is {metrics[name]:.4g}, over the limit of {limit:g}"
-        for name, limit in limits.items()
-        if name in metrics and metrics[name] > limit
-    ]
-    return f"Its {' and its '.join(excesses)}." if excesses else None
 
 
 def _front(results: Sequence[FrozenTrial], speed_metric: str) -> list[FrontPoint]:

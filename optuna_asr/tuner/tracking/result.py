@@ -27,25 +27,30 @@ def log_result(client: Client, parent: Run, stored: StoredStudy, step: int) -> N
         on_test |= score_metrics("test_alone", system.test_alone)
         for run_id in _runs_of(client, parent, system):
             client.write(run_id, points_of(on_test), {"model": system.model})
-    if final := result.final:
-        tags = {"best_trial": final.trial, "model": final.model}
+    if result.baseline:
+        summary |= {f"baseline_{name}": wer for name, wer in _wers(result.baseline).items()}
+    if best := result.best:
+        final = best.final
+        tags = {"best_trial": best.trial, "model": final.model}
         client.write(parent.info.run_id, points_of(summary, step), tags)
         if final.model and export.is_recognizer(final.model):
-            _log_model(client, parent, stored, final, final.model)
+            _log_model(client, parent, stored, best, final.model)
 
 
 def _log_model(
-    client: Client, parent: Run, stored: StoredStudy, system: System, folder: Path
+    client: Client, parent: Run, stored: StoredStudy, best: System, folder: Path
 ) -> None:
-    assert system.trial is not None
+    assert best.trial is not None
+    system = best.final
+    origin = "baseline" if best.baseline_wins else f"trial-{best.trial}"
     parent_id = parent.info.run_id
-    identity = f"{system.trial} {stored.finals[system.trial].key}"
+    identity = f"{best.trial} {stored.finals[best.trial].key}"
     earlier = client.get_run(parent_id).data.tags
     if earlier.get("model_of") == identity:
         return
     model_id = client.create_logged_model(
         parent.info.experiment_id,
-        name=re.sub(r"[^\w-]", "_", f"{stored.name}-trial-{system.trial}"),
+        name=re.sub(r"[^\w-]", "_", f"{stored.name}-{origin}"),
         source_run_id=parent_id,
         tags={"study": stored.name, "current": "true"},
         params={valid_key(name): str(value) for name, value in system.params.items()},

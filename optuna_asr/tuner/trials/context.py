@@ -8,6 +8,7 @@ from optuna_asr.flow.eviction import CacheEvictor, pin
 from optuna_asr.processes import gpu_shares
 from optuna_asr.terminal import Terminal
 from optuna_asr.tuner import units
+from optuna_asr.tuner.experiment import Purpose
 from optuna_asr.tuner.results import Evaluation
 from optuna_asr.tuner.spec.options import StudySpec, Unit
 from optuna_asr.tuner.study import catalogue
@@ -76,7 +77,7 @@ class StudyContext:
         return catalogue.trial_log(self._logs, number)
 
     def task(
-        self, number: int, params: Mapping[str, Value], plan: Plan, final: bool, slot: int = 0
+        self, number: int, params: Mapping[str, Value], plan: Plan, purpose: Purpose, slot: int = 0
     ) -> Task:
         """Describe the evaluation of a trial. ``slot`` is the number of the worker that runs it."""
         self._logs.mkdir(parents=True, exist_ok=True)
@@ -85,7 +86,7 @@ class StudyContext:
             params=dict(params),
             key=self.experiment.final_key(plan),
             plan=plan if self.experiment.wrapped else None,
-            final=final,
+            purpose=purpose,
             log=self.log_of(number),
             env=self._gpus[slot],
         )

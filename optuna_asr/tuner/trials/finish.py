@@ -125,7 +125,7 @@ def _final(context: StudyContext, trial: FrozenTrial, needs_model: bool) -> Fina
 
     stages = stages_of(trial)
     times = StageTimes()
-    task = context.task(trial.number, params, plan, final=True)
+    task = context.task(trial.number, params, plan, purpose="winner" if needs_model else "start")
     evaluation = _evaluate(context, task, f"Scoring trial {trial.number} on test", times)
     evaluation = context.in_percent(evaluation)
     if not math.isclose(evaluation.dev.wer, recorded.dev.wer):

@@ -15,11 +15,10 @@ from optuna_asr.flow import Event, Plan
 from optuna_asr.search import prune_reason, record_cost, record_stages
 from optuna_asr.search.cost import COST
 from optuna_asr.tuner import units
-from optuna_asr.tuner.results import Evaluation
+from optuna_asr.tuner.results import Evaluation, over_limits
 from optuna_asr.tuner.spec.options import Unit
 from optuna_asr.tuner.study.records import INTERRUPTED, REASON, TrialRecord
 from optuna_asr.tuner.study.review import constraint_attrs, excesses
-from optuna_asr.tuner.study.standings import over_limits
 from optuna_asr.tuner.trials.context import StudyContext
 from optuna_asr.tuner.trials.logs import last_lines
 from optuna_asr.tuner.trials.outcome import Outcome
@@ -81,7 +80,7 @@ class Supervisor:
             return Outcome(state, reason=failure.reason)
         context.stored.set_origin(trial, context.experiment.dev_key(self._plan))
         self._task = context.task(
-            trial.number, trial.params, self._plan, final=False, slot=self._slot
+            trial.number, trial.params, self._plan, purpose="trial", slot=self._slot
         )
         with context.start_worker(self._task) as worker:
             return self._watch(worker)

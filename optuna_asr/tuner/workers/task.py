@@ -20,7 +20,7 @@ from optuna_asr.flow import Event, Plan, Value, edits, live
 from optuna_asr.flow.recipe import FunctionRecipe
 from optuna_asr.processes import adopt_orphans, end_descendants
 from optuna_asr.terminal import assignments
-from optuna_asr.tuner.experiment import Experiment
+from optuna_asr.tuner.experiment import Experiment, Purpose
 from optuna_asr.tuner.results import Evaluation
 from optuna_asr.wrapped.execute import CommandKilledError
 from optuna_asr.wrapped.results import CommandError
@@ -106,7 +106,7 @@ class Task:
     Attributes:
         key: What the tuner's own plan for ``params`` stands for. The worker's must be the same.
         plan: That plan, if it is plain data. One that holds functions is built again.
-        final: Also score test, and gather the model.
+        purpose: Says whether test is scored too, and the model gathered.
         env: Variables to add to the worker's environment.
     """
 
@@ -114,7 +114,7 @@ class Task:
     params: dict[str, Value]
     key: str
     plan: Plan | None
-    final: bool
+    purpose: Purpose
     log: Path
     env: dict[str, str] = field(default_factory=dict)
 
@@ -131,7 +131,7 @@ class Task:
                 print(line, file=sys.stderr)
             send(event)
 
-        send(self.experiment.evaluate(plan, self.final, emit))
+        send(self.experiment.evaluate(plan, self.purpose, emit))
 
     def pack(self) -> "PackedTask":
         recipe = self.experiment.recipe

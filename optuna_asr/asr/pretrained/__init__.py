@@ -1,0 +1,1 @@
+"""Fine-tuning downloaded models, and recognising speech with them."""
