@@ -116,6 +116,8 @@ def thread_limits(workers: int, own_engine: bool) -> dict[str, str]:
         limits |= {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "1000"}
     if own_engine:
         limits["OPENBLAS_NUM_THREADS"] = "1"  # its products are too small for more
+        # oneDNN and torch each keep a kernel for every shape of batch, of a megabyte or so.
+        limits |= {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "96", "LRU_CACHE_CAPACITY": "96"}
     return {name: value for name, value in limits.items() if name not in os.environ}
 
 
