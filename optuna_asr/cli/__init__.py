@@ -1,5 +1,6 @@
 """The command line. Everything slow to import is imported by the command that needs it."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -66,4 +67,7 @@ for _command, _example in (
 
 
 def main() -> None:
+    # Importing the libraries would set off full collections, which take a second and free nothing.
+    young, middle, _ = gc.get_threshold()
+    gc.set_threshold(young, middle, 1000)
     app(prog_name="optuna-asr")

@@ -283,6 +283,8 @@ def _version(library: str) -> str:
     try:
         return importlib.metadata.version(library)
     except importlib.metadata.PackageNotFoundError:
+        if library not in sys.modules and importlib.util.find_spec(library) is None:
+            return ""  # an optional library that is missing. Listing all distributions is slow.
         return " ".join(map(importlib.metadata.version, _distributions().get(library, [])))
 
 
