@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from warm import WarmPython
 
 os.environ.update(MLFLOW_DISABLE_TELEMETRY="true", DO_NOT_TRACK="true", OMP_NUM_THREADS="1")
 for name in (
@@ -60,10 +62,15 @@ def speech():
 
 
 class Cli:
-    """The command line, run as users run it, in a folder of its own."""
+    """The command line, in a folder of its own.
 
-    def __init__(self, folder):
+    A call is a fork of ``warm``, unless it sets variables, which libraries may read as they load.
+    ``start`` and ``fresh`` begin a new interpreter, as users do.
+    """
+
+    def __init__(self, folder, warm):
         self.folder = folder
+        self.warm = warm
         self.env = {}
 
     def start(self, *args, **env):
@@ -77,6 +84,11 @@ class Cli:
         )
 
     def __call__(self, *args, **env):
+        if env:
+            return self.fresh(*args, **env)
+        return self.warm.run(list(map(str, args)), self.folder, os.environ | self.env)
+
+    def fresh(self, *args, **env):
         process = self.start(*args, **env)
         try:
             stdout, stderr = process.communicate(timeout=900)
@@ -133,7 +145,8 @@ def new_cli(tmp_path_factory):
 
     empty = tmp_path_factory.mktemp("mlflow") / "mlflow.db"
     MlflowClient(f"sqlite:///{empty}").search_experiments()
-    return lambda: Cli(Path(shutil.copy(empty, tmp_path_factory.mktemp("work"))).parent)
+    with contextlib.closing(WarmPython()) as warm:
+        yield lambda: Cli(Path(shutil.copy(empty, tmp_path_factory.mktemp("work"))).parent, warm)
 
 
 @pytest.fixture

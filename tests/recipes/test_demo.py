@@ -50,7 +50,8 @@ def test_a_change_to_sequence_training_reuses_the_network(tuned, criterion):
 def test_parameters_matter_and_the_cache_changes_no_result(tuned, cli):
     warm, _ = tuned
     args = "run", "rm-ml", "--set", "states=150", "--set", "gaussians=1200"
-    cached, cold = warm.json(*args), cli.json(*args)
+    cached = warm.json(*args)
+    cold = json.loads(cli.fresh(*args, "--json").stdout)  # with another seed for hashes
     assert computed(cached).count("triphones") == 1
     assert "monophones" not in computed(cached)
     assert (cached["dev"], cached["test"]) == (cold["dev"], cold["test"])

@@ -130,8 +130,8 @@ def test_ui_finds_the_mlflow_store_of_a_study_in_another_folder(cli):
     cli.script("run.sh", "echo optuna-asr: wer=$1")
     cli(*ARGS, "--trials", 1, *COMMAND)
     run_id = cli.runs()[1]["run"].info.run_id
-    home = cli.folder
-    (cli := type(cli)(home / "below")).folder.mkdir()
+    cli.folder /= "below"
+    cli.folder.mkdir()
     with cli.start(
         "ui", "--storage", "../optuna.db", "--port", 0, "--mlflow-port", 0, "--no-browser"
     ) as ui:
