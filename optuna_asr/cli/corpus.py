@@ -8,7 +8,7 @@ import typer
 from optuna_asr.cli import options as o
 from optuna_asr.corpus_options import CorpusOptions
 
-_SHOWN = 10  # findings of each kind
+_SHOWN = 10  # findings of each kind, and speakers of each split
 
 
 def check(
@@ -20,7 +20,9 @@ def check(
     split_version: o.SplitVersion = o.SPLIT_VERSION,
     keep_punctuation: o.KeepPunctuation = False,
     allow_commands: o.AllowCommands = False,
-    everything: Annotated[bool, typer.Option("--all", help="List every finding.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every finding and every held-out speaker.")
+    ] = False,
     cache: o.Cache = o.CACHE,
     as_json: o.Json = False,
 ) -> None:
@@ -58,6 +60,11 @@ def _show(summary: dict[str, Any], shown: int | None) -> None:
     typer.echo(f"Corpus {summary['corpus']}: a vocabulary of {summary['vocabulary']} words")
     for note in summary["notes"]:
         typer.echo(f"  {note}")
+    for title, path in (("Lexicon", summary["lexicon"]), ("LM", summary["lm"])):
+        if path:
+            typer.echo(f"{title}: {path}")
+    for name, speakers in summary["held_out_speakers"].items():
+        typer.echo(f"Speakers of {name}: {_listed(speakers, shown)}")
     counts = ("utterances", "skipped", "speakers", "words")
     rows = []
     for name, x in summary["splits"].items():
@@ -77,3 +84,9 @@ def _show(summary: dict[str, Any], shown: int | None) -> None:
         typer.echo("\n  ".join([f"\n{kind} ({len(messages)}):", *messages[:shown], *more]))
     if not kinds:
         typer.echo("\nNo faults found.")
+
+
+def _listed(names: list[str], shown: int | None) -> str:
+    if shown is None or len(names) <= shown:
+        return ", ".join(names)
+    return f"{', '.join(names[:shown])} ... --all lists {len(names) - shown} more"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 from optuna_asr.asr.data import audit, overlap
@@ -27,6 +28,8 @@ class CorpusCheck:
     Attributes:
         name: The corpus's name.
         text_rules: How its transcripts were made into words.
+        lexicon: The file that its pronunciations are read from, or None if spelling serves.
+        lm: The file that its LM is read from, or None if that is estimated from the training text.
         splits: The segments of train, dev and test.
         language: Its lexicon and LM, or None if one of them has a fault.
         findings: Its faults, the fatal ones first.
@@ -35,6 +38,8 @@ class CorpusCheck:
 
     name: str
     text_rules: TextRules
+    lexicon: Path | None = None
+    lm: Path | None = None
     splits: dict[str, list[Segment]] = field(default_factory=dict)
     language: Language | None = None
     findings: list[Finding] = field(default_factory=list)
@@ -44,7 +49,8 @@ class CorpusCheck:
     def of(cls, options: CorpusOptions, store: Store) -> Self:
         name, layout = opening.read_corpus(options)
         has_language = bool(layout.lexicon or layout.lm)
-        check = cls(name, TextRules(options.keep_punctuation, by_character=not has_language))
+        text_rules = TextRules(options.keep_punctuation, by_character=not has_language)
+        check = cls(name, text_rules, lexicon=layout.lexicon, lm=layout.lm)
         if options.corpus == "demo":
             check.notes.append("synthetic speech")
         splits = check._divide(layout, options.split_version)
@@ -52,7 +58,7 @@ class CorpusCheck:
             opening.refuse_commands(splits)
         check._open_audio(splits, store)
         try:
-            check._read_language(layout, store)
+            check._read_language(store)
         except InputError as error:
             check.findings.append(Finding("lexicon or LM", str(error), fatal=True))
         check.findings = sorted(dict.fromkeys(check.findings), key=lambda x: not x.fatal)
@@ -90,9 +96,9 @@ class CorpusCheck:
             message = "Nothing is left for training that dev and test do not have."
             self.findings.append(Finding("too little left", message, fatal=True))
 
-    def _read_language(self, layout: Layout, store: Store) -> None:
-        lexicon = input_file(layout.lexicon) if layout.lexicon else None
-        lm = input_file(layout.lm) if layout.lm else None
+    def _read_language(self, store: Store) -> None:
+        lexicon = input_file(self.lexicon) if self.lexicon else None
+        lm = input_file(self.lm) if self.lm else None
         training = []
         if not (lexicon and lm):
             training = [s.utterance.words for s in self.splits["train"] if s.trainable]
@@ -124,6 +130,9 @@ class CorpusCheck:
         return {
             "corpus": self.name,
             "vocabulary": len(vocabulary),
+            "lexicon": str(self.lexicon) if self.lexicon else None,
+            "lm": str(self.lm) if self.lm else None,
+            "held_out_speakers": {name: self.speakers(name) for name in ("dev", "test")},
             "notes": self.notes,
             "splits": {name: self._split_summary(name, vocabulary) for name in self.splits},
             "findings": [asdict(finding) for finding in self.findings],
@@ -132,6 +141,9 @@ class CorpusCheck:
     def used(self, name: str) -> list[Segment]:
         """Return a split's segments, less those that training skips."""
         return [s for s in self.splits[name] if s.trainable or name != "train"]
+
+    def speakers(self, name: str) -> list[str]:
+        return sorted({segment.utterance.speaker for segment in self.used(name)})
 
     def _split_summary(self, name: str, vocabulary: set[str]) -> dict[str, Any]:
         used = self.used(name)
@@ -145,7 +157,7 @@ class CorpusCheck:
             "utterances": len(used),
             "skipped": len(self.splits[name]) - len(used),
             "hours": sum(segment.seconds for segment in used) / 3600,
-            "speakers": len({segment.utterance.speaker for segment in used}),
+            "speakers": len(self.speakers(name)),
             "words": words.total(),
             "coverage": coverage,
             "unknown_words": [word for word, _ in unknown.most_common(_UNKNOWN_WORDS_SHOWN)],

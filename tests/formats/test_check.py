@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import rewrite
 import soundfile
-from corpora import filterbanks
+from corpora import filterbanks, tones, write_corpus
 
 from optuna_asr.errors import InputError
 from optuna_asr.recipes.systems import System
@@ -115,6 +115,37 @@ def test_check_names_every_fault_by_file_and_line(cli, parts):
         2,
         f"Error: {duplicate} `optuna-asr check` lists 1 more.\n",
     )
+
+
+def test_check_names_the_drawn_speakers_the_lexicon_and_the_lm(cli, opened):
+    root = write_corpus(cli.folder / "beep")
+    shutil.copy(root / "etc/beep.lm", cli.folder / "other.arpa")
+    drawn = sorted({cut.supervisions[0].speaker for cut in opened(root).dev.cuts()})
+    assert cli("check", "--corpus", root, "--lm", "other.arpa").stdout.splitlines()[1:6] == [
+        "  dev drawn from train by speaker",
+        f"Lexicon: {root}/etc/beep.dic",
+        "LM: other.arpa",
+        f"Speakers of dev: {', '.join(drawn)}",
+        "Speakers of test: s6, s7",
+    ]
+
+
+def test_check_shortens_a_long_list_of_speakers(cli):
+    rng = np.random.default_rng(0)
+    rows = ["audio,text,speaker,split"]
+    for n, split in enumerate(["train", "dev", *["test"] * 12]):
+        soundfile.write(cli.folder / f"{n}.wav", tones(["LOW", "MID"], rng), 16000)
+        rows.append(f"{n}.wav,low mid,s{n:02},{split}")
+    (cli.folder / "a.csv").write_text("\n".join(rows))
+    test = [f"s{n:02}" for n in range(2, 14)]
+    command = "check", "--corpus", "a.csv"
+    shown = cli(*command).stdout
+    assert f"Speakers of test: {', '.join(test[:10])} ... --all lists 2 more\n" in shown
+    assert "Lexicon:" not in shown
+    assert f"Speakers of test: {', '.join(test)}\n" in cli(*command, "--all").stdout
+    summary = cli.json(*command)
+    assert summary["held_out_speakers"] == {"dev": ["s01"], "test": test}
+    assert (summary["lexicon"], summary["lm"]) == (None, None)
 
 
 def test_a_copy_of_test_audio_never_reaches_training(beep, store, opened):
