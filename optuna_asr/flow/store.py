@@ -116,11 +116,6 @@ class Store:
         """Say whether ``job``'s result is finished, intact and up to date."""
         return bool(self._replay(job))
 
-    def seconds(self, job: Job[Any]) -> float | None:
-        """Return what a finished job cost, or None. Its files are not checked."""
-        events = stored_events(self.folder(job))
-        return events[-1].seconds if events else None
-
     def run(self, job: Job[T], emit: Emit = lambda event: None) -> T:
         """Return the result of ``job``, computing whatever is missing for it."""
         self.ensure(job, emit)

@@ -66,9 +66,9 @@ def wait() -> None:
     print(flush=True)
     input()
 
-store = Store(pathlib.Path(sys.argv[1]))
-store.run(wait())
-print(store.seconds(wait()))
+events = []
+Store(pathlib.Path(sys.argv[1])).run(wait(), events.append)
+print(events[-1].seconds)
 """
 
 

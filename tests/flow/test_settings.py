@@ -58,10 +58,11 @@ def test_another_backend_runs_and_has_its_own_cost(tmp_path):
     job = train(plain("with "))
     k2 = Store(tmp_path, backend="k2")
     assert Store(tmp_path).run(job) == "with builtin"
-    assert k2.seconds(job) is None
+    assert not k2.holds(job)
     events = []
     assert k2.run(job, events.append) == "with k2"
     done = [event for event in events if event.kind == "done"]
     assert [event.cached for event in done] == [True, False]
     assert k2.folder(done[1]) == k2.folder(job) != k2.cpu_only().folder(job)
-    assert k2.seconds(job) == done[1].seconds
+    k2.run(job, events.append)
+    assert (events[-1].cached, events[-1].seconds) == (True, done[1].seconds)
