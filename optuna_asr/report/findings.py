@@ -22,7 +22,7 @@ from optuna_asr.tuner.results import StudyResult, System
 from optuna_asr.tuner.spec.ranges import Interval, parse_range
 from optuna_asr.tuner.study import catalogue, standings
 from optuna_asr.tuner.study.definition import Definition
-from optuna_asr.tuner.study.guidance import moved_to
+from optuna_asr.tuner.study.guidance import in_space
 from optuna_asr.tuner.study.rebuild import rebuild_command
 from optuna_asr.tuner.study.records import StoredStudy, metrics_of
 from optuna_asr.tuner.study.standings import Status
@@ -148,14 +148,14 @@ def _importance(stored: StoredStudy, complete: list[FrozenTrial]) -> dict[str, f
     """PED-ANOVA (Watanabe, Bansal and Hutter, 2023): how the best trials differ from the rest."""
     if len(complete) < _ENOUGH_TRIALS or len({trial.value for trial in complete}) < 2:
         return {}
-    # Ranges may have changed, and the latest trial has today's.
-    space = complete[-1].distributions
-    comparable = []
-    for trial in complete:
-        params = stored.params_of(trial)
-        if all(name in params and contains(search, params[name]) for name, search in space.items()):
-            comparable.append(moved_to(trial, {name: params[name] for name in space}, space))
-    if len(comparable) < _ENOUGH_TRIALS:
+    # Ranges may have changed. The latest trial has the nearest to today's.
+    latest = complete[-1].distributions
+    space = {name: latest[name] for name in stored.definition.start if name in latest}
+    moved = (in_space(stored, trial, space) for trial in complete)
+    comparable = [
+        trial for trial in moved if all(contains(space[name], trial.params[name]) for name in space)
+    ]
+    if not space or len(comparable) < _ENOUGH_TRIALS:
         return {}
     study = StudyView(stored.study, lambda trials: comparable, optuna.samplers.RandomSampler())
     with warnings.catch_warnings(action="ignore"):

@@ -11,6 +11,7 @@ from typing import Any
 from optuna.storages import BaseStorage
 from optuna.trial import FrozenTrial, TrialState
 
+from optuna_asr.search.cost import COST
 from optuna_asr.terminal import percent
 from optuna_asr.tuner.study import catalogue, standings
 from optuna_asr.tuner.study.database import StudyDatabase
@@ -24,9 +25,11 @@ from optuna_asr.tuner.study.records import (
     StoredStudy,
     metrics_of,
 )
+from optuna_asr.tuner.study.recovery import TUNER_KILLED
+from optuna_asr.tuner.study.review import constraint_attrs
 from optuna_asr.tuner.study.tuners import Tuner, is_orphaned, tuners_of
 
-_SHOWN = (TEST_WER, "cost", REASON, OUTDATED, INTERRUPTED, RETRY_OF)
+_SHOWN = (TEST_WER, COST, REASON, OUTDATED, INTERRUPTED, RETRY_OF)
 
 
 @BaseStorage.register
@@ -101,13 +104,13 @@ def _readable(
     if trial.state == TrialState.RUNNING and is_orphaned(trial, tuners):
         shown.state = TrialState.FAIL
         shown.datetime_complete = trial.datetime_start
-        attrs |= {INTERRUPTED: True, REASON: "Its tuner was killed."}
+        attrs |= {INTERRUPTED: True, REASON: TUNER_KILLED}
     chosen = {name: attrs[name] for name in _SHOWN if attrs.get(name) not in (None, "")}
     shown.user_attrs = {
         name: float(f"{value:.4g}") if isinstance(value, float) else value
         for name, value in (chosen | metrics_of(trial)).items()
         if value is not False
     }
-    if constraints := trial.constraints:
-        shown.system_attrs = trial.system_attrs | {"constraints": [max(constraints.values())]}
+    # Formats before 4 lack the list that the dashboard reads.
+    shown.system_attrs = trial.system_attrs | constraint_attrs(trial.constraints)
     return shown

@@ -122,7 +122,7 @@ class Guidance:
 
     def _as_trial(self, guide: Guide, shift: float) -> FrozenTrial:
         params = dict(zip(self._space, guide.point, strict=True))
-        trial = moved_to(guide.trial, params, self._space)
+        trial = _moved_to(guide.trial, params, self._space)
         trial.number = guide.number
         trial.values = [guide.trial.values[0] + shift]
         trial.intermediate_values = {}
@@ -135,15 +135,22 @@ class Guidance:
         if is_current or not trial.state.is_finished():
             return trial
         if trial.number not in self._converted:
-            point = self._stored.point_of(trial)
-            self._converted[trial.number] = moved_to(trial, point, self._space)
+            self._converted[trial.number] = in_space(self._stored, trial, self._space)
         return self._converted[trial.number]
 
     def _point(self, trial: FrozenTrial) -> Point:
         return tuple(trial.params.get(name, self._start[name]) for name in self._space)
 
 
-def moved_to(
+def in_space(
+    stored: StoredStudy, trial: FrozenTrial, space: Mapping[str, BaseDistribution]
+) -> FrozenTrial:
+    """Return a copy of a trial with its values for ``space``, whose names are searched today."""
+    point = stored.point_of(trial)
+    return _moved_to(trial, {name: point[name] for name in space}, space)
+
+
+def _moved_to(
     trial: FrozenTrial, params: dict[str, Value], space: Mapping[str, BaseDistribution]
 ) -> FrozenTrial:
     """Return a shallow copy of a trial, as if it had drawn ``params`` from ``space``."""

@@ -19,6 +19,8 @@ from optuna_asr.tuner.study.records import (
 from optuna_asr.tuner.study.standings import competing, complete, start_trial
 from optuna_asr.tuner.study.tuners import is_orphaned, tuners_of
 
+TUNER_KILLED = "Its tuner was killed."
+
 
 def close_abandoned(stored: StoredStudy) -> list[FrozenTrial]:
     """Close the trials that dead tuners left running, and return all trials.
@@ -30,7 +32,7 @@ def close_abandoned(stored: StoredStudy) -> list[FrozenTrial]:
     tuners = tuners_of(stored.study) if running else {}
     abandoned = [trial for trial in running if is_orphaned(trial, tuners)]
     for trial in abandoned:
-        interrupt(stored, trial, "Its tuner was killed.")
+        interrupt(stored, trial, TUNER_KILLED)
     return stored.trials() if abandoned else trials
 
 

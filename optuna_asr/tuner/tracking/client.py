@@ -2,14 +2,13 @@
 
 import contextlib
 import re
-import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from mlflow.entities import Metric, Run, RunTag
 
 from optuna_asr.tuner.results import SplitScore
-from optuna_asr.tuner.tracking.messages import Point
+from optuna_asr.tuner.tracking.messages import Point, now
 from optuna_asr.tuner.tracking.store import open_client
 
 Timed = Callable[[float], contextlib.AbstractContextManager[None]]
@@ -80,11 +79,6 @@ def score_metrics(split: str, score: SplitScore | None) -> dict[str, float]:
 
 def points_of(metrics: Mapping[str, float], step: int = 0) -> list[Point]:
     return [Point(name, value, now(), step) for name, value in metrics.items()]
-
-
-def now() -> int:
-    """Return the time as MLflow keeps it, in milliseconds."""
-    return int(1000 * time.time())
 
 
 def valid_key(name: str) -> str:

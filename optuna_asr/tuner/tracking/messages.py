@@ -1,11 +1,17 @@
 """What the tuner and its MLflow process tell each other."""
 
+import time
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from optuna.trial import FrozenTrial
 
 RunStatus = Literal["FINISHED", "FAILED", "KILLED"]
+
+
+def now() -> int:
+    """Return the time as MLflow keeps it, in milliseconds."""
+    return int(1000 * time.time())
 
 
 class Point(NamedTuple):

@@ -22,12 +22,11 @@ from optuna_asr.tuner.tracking.client import (
     PARENT,
     Client,
     Timed,
-    now,
     points_of,
     score_metrics,
     valid_key,
 )
-from optuna_asr.tuner.tracking.messages import Point, RunStatus
+from optuna_asr.tuner.tracking.messages import Point, RunStatus, now
 from optuna_asr.tuner.tracking.result import log_result
 from optuna_asr.tuner.tracking.store import open_experiment
 

@@ -112,7 +112,7 @@ class MlflowTracker(Tracker):
         self._orders.put(messages.Began(trial))
 
     def add_points(self, trial: int, metrics: Mapping[str, float], step: int) -> None:
-        now = int(1000 * time.time())
+        now = messages.now()
         self._points[trial] += [messages.Point(*metric, now, step) for metric in metrics.items()]
 
     def flush_points(self, trial: int) -> None:
