@@ -42,6 +42,20 @@ def study_system_attrs(study: optuna.Study) -> dict[str, Any]:
     return study._storage.get_study_system_attrs(study._study_id)
 
 
+def study_system_attr(study: optuna.Study, key: str) -> Any:
+    """Return one system attribute, or None. From a database, the others are not fetched."""
+    storage = getattr(study._storage, "_backend", study._storage)
+    if not isinstance(storage, RDBStorage):
+        return study_system_attrs(study).get(key)
+    from optuna.storages._rdb.models import StudySystemAttributeModel
+    from optuna.storages._rdb.storage import _create_scoped_session
+
+    with _create_scoped_session(storage.scoped_session) as session:
+        rows = session.query(StudySystemAttributeModel.value_json)
+        text = rows.filter_by(study_id=study._study_id, key=key).scalar()
+    return None if text is None else json.loads(text)
+
+
 def set_study_system_attr(study: optuna.Study, key: str, value: Any) -> None:
     study._storage.set_study_system_attr(study._study_id, key, value)
 

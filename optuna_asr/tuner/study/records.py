@@ -363,7 +363,7 @@ class StoredStudy:
         return system, details
 
     def _system_attr(self, key: str) -> Any:
-        return private_api.study_system_attrs(self.study).get(key)
+        return private_api.study_system_attr(self.study, key)
 
     def _set_system_attr(self, key: str, value: Any) -> None:
         private_api.set_study_system_attr(self.study, key, value)
