@@ -20,7 +20,7 @@ from optuna_asr.flow.events import elapsed
 from optuna_asr.processes import end_descendants, free_port
 from optuna_asr.user_code import drop_stale_bytecode
 from optuna_asr.wrapped.configs import Config
-from optuna_asr.wrapped.inputs import code_of, fingerprint
+from optuna_asr.wrapped.inputs import code_of, code_stamps, fingerprint
 from optuna_asr.wrapped.results import CommandError, Lines, Scanner
 from optuna_asr.wrapped.scripts import code_files
 from optuna_asr.wrapped.stages import Stage, filled
@@ -65,7 +65,13 @@ class Call:
 
     def check_inputs(self) -> None:
         """Raise if what it reads is no longer what its key stands for."""
-        now = stamps_of(self.stage, self.values, self.folder, known={})
+        self._check_stamps(self._code())
+
+    def _code(self) -> dict[Path, str]:
+        return code_files(self.stage.filled_words(self.values), self.folder)
+
+    def _check_stamps(self, code: Mapping[Path, str]) -> None:
+        now = _input_stamps(self.stage, self.values, self.folder, known={}) | code_stamps(code)
         for name, stamp in self.stamps.items():
             if now.get(name, stamp) != stamp:  # a cluster's node may lack a program that is not run
                 raise InputChangedError(f"{name} has changed while the study ran.")
@@ -73,16 +79,15 @@ class Call:
     @contextlib.contextmanager
     def watching_inputs(self) -> Iterator[None]:
         """Check the inputs before and after the block, and that no code is saved during it."""
-        words = [filled(word, self.values) for word in self.stage.words]
-        code = code_files(words, self.folder)
+        code = self._code()
         dates = {path: _date_of(path) for path in code}
-        self.check_inputs()
+        self._check_stamps(code)
         for path in code:
             if path.suffix == ".py":
                 drop_stale_bytecode(path)
 
         def check() -> None:
-            self.check_inputs()
+            self.check_inputs()  # it searches anew, since a new file may now hide one of these
             for path, name in code.items():  # an edit that has been undone may have been run
                 if _date_of(path) != dates[path]:
                     raise InputChangedError(f"{name} has been saved while the study ran.")
@@ -103,6 +108,15 @@ def stamps_of(
     stage: Stage, values: Mapping[str, str], folder: Path, known: dict[str, str]
 ) -> dict[str, str]:
     """Stamp a stage's declared inputs and its code. Those in ``known`` keep their stamp."""
+    stamps = _input_stamps(stage, values, folder, known)
+    for name, stamp in code_of(stage.filled_words(values), folder).items():
+        stamps[name] = known.setdefault(name, stamp)
+    return stamps
+
+
+def _input_stamps(
+    stage: Stage, values: Mapping[str, str], folder: Path, known: dict[str, str]
+) -> dict[str, str]:
     stamps = {}
     for pattern in stage.inputs:
         name = filled(pattern, values)
@@ -110,9 +124,6 @@ def stamps_of(
         if label not in known:
             known[label] = digest(fingerprint(name, folder))
         stamps[label] = known[label]
-    words = [filled(word, values) for word in stage.words]
-    for name, stamp in code_of(words, folder).items():
-        stamps[name] = known.setdefault(name, stamp)
     return stamps
 
 
@@ -147,7 +158,7 @@ def execute(call: Call, earlier: dict[str, Output]) -> Output:
 
 def _run(call: Call, values: dict[str, Any], scanner: Scanner) -> None:
     """Run the command. Its output goes to the log and to ``scanner``."""
-    command = [filled(word, values) for word in call.stage.words]
+    command = call.stage.filled_words(values)
     for config in call.configs:
         option = command[config.position].removesuffix(config.path)
         command[config.position] = option + str(config.write(values, workdir()))

@@ -4,7 +4,7 @@ import glob
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from optuna_asr.errors import InputError
@@ -70,8 +70,13 @@ def code_of(words: Sequence[str], folder: Path) -> dict[str, str]:
         words: The command line. A word with a placeholder in it names no file.
         folder: Where the command runs.
     """
+    return code_stamps(code_files(words, folder))
+
+
+def code_stamps(files: Mapping[Path, str]) -> dict[str, str]:
+    """Return a stamp for each name that :func:`code_files` has given."""
     stamps: dict[str, list[str]] = defaultdict(list)
-    for path, name in code_files(words, folder).items():
+    for path, name in files.items():
         try:
             stamps[name].append(code_stamp(path))
         except OSError:

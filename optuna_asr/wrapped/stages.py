@@ -71,6 +71,9 @@ class Stage(BaseModel):
     def words(self) -> list[str]:
         return [str(word) for word in self.run]
 
+    def filled_words(self, values: Mapping[str, Any]) -> list[str]:
+        return [filled(word, values) for word in self.words]
+
     @property
     def patterns(self) -> dict[str, str]:
         """A pattern for each number to read. That of ``wer`` may be a preset's name."""
