@@ -1,31 +1,23 @@
 """Reading a WER, and progress, from what a program prints or writes."""
 
-import json
 import math
 import re
-import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from optuna_asr.errors import InputError, unknown
+from optuna_asr.wrapped.ambiguity import several_scores
 from optuna_asr.wrapped.memory import MemoryWatch
+from optuna_asr.wrapped.patterns import PatternReader, numbers_in
 from optuna_asr.wrapped.presets import PRESETS, Found, Preset, Reader
-from optuna_asr.wrapped.scores import NUMBER, Labeller, Score, Scores, Unit, line_around
+from optuna_asr.wrapped.scores import Score, Scores, Unit
+from optuna_asr.wrapped.tagged import TAG, Tagged, TagReader
 
-TAG = "optuna-asr:"
 UNSCALED_CURVE = "dev_wer_as_printed"  # may be a fraction; the tuner knows the study's unit
 _MAX_LINE = 1 << 16  # bytes; a longer one is read in parts
 _MAX_METRICS = 100
-_MAX_QUOTED_LINES = 4
-_MAX_QUOTED_WIDTH = 200
 _TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
-_NOT_FINITE = re.compile(r"-?\b(nan|inf(inity)?)\b", re.IGNORECASE)
-_EXPONENT = re.compile(r"[eE][-+]?\d{1,4}")
 _PARTIAL = re.compile(r"\[PARTIAL\]|, [1-9]\d*+ not present in hyp")
-_COUNTS = re.compile(r"[ %]*[\[(] *(?P<errors>\d{1,15}) */ *(?P<words>\d{1,15})")
-_PERCENT_AFTER = re.compile(r" ?(?:%(?!\w)|percent|pct)", re.IGNORECASE)
-_PERCENT_BEFORE = re.compile(r"(?:%WER|(?<![\d ]) ?%|percent|percentage|pct)\W*$", re.IGNORECASE)
-_FRACTION_BEFORE = re.compile(r"(?:fraction|frac|ratio)\W*$", re.IGNORECASE)
 
 
 class CommandError(Exception):
@@ -161,7 +153,8 @@ class Scanner:
         if not candidates:
             raise CommandError("It gave no WER. Nothing matched --metric.")
         if len(candidates) > 1:
-            raise CommandError(self._several_scores(candidates))
+            preset = self._metric.partition(":")[0] if self.preset and self._metric else None
+            raise CommandError(several_scores(candidates, preset))
         wer = candidates[0].wer
         if not math.isfinite(wer):
             raise CommandError(f"Its WER is {wer}.")
@@ -174,8 +167,8 @@ class Scanner:
         if self.preset:
             return self.preset.reader(file)
         if self._wer_pattern:
-            return _PatternReader(file, self._wer_pattern)
-        return _TagReader(file)
+            return PatternReader(file, self._wer_pattern)
+        return TagReader(file)
 
     def _wanted(self, all_found: Iterator[Found]) -> Iterator[Found]:
         only = self.preset.only if self.preset else ""
@@ -183,11 +176,11 @@ class Scanner:
 
     def _read_metrics(self, text: str) -> None:
         for name, pattern in self._patterns.items():
-            if numbers := _numbers(pattern, text):
+            if numbers := numbers_in(pattern, text):
                 self.values[name] = numbers[-1].value
 
     def _read_tagged(self, line: str) -> None:
-        tagged = _Tagged.parse(line)
+        tagged = Tagged.parse(line)
         if tagged is None:
             return
         metrics = dict(tagged.metrics)
@@ -202,218 +195,7 @@ class Scanner:
         self._tagged_step = self._tagged_step + 1 if tagged.step is None else tagged.step
         self._report(self._tagged_step, tagged.steps, **metrics)
 
-    def _several_scores(self, scores: Sequence[Score]) -> str:
-        """Return the message that quotes competing scores and says how to pick one."""
-        scores = sorted(scores, key=lambda score: (score.is_test, not score.is_dev))
-        lines = ["It gave several scores that could be meant:"]
-        lines += [f"  {_quoted(score)}" for score in scores[:_MAX_QUOTED_LINES]]
-        first, *others = scores
-        if self.preset and self._metric:
-            text = _text_only_in(first, others)
-            example = f"{self._metric.partition(':')[0]}:{text}" if text else None
-        else:
-            example = _pattern_only_for(first, others)
-        if all(score.file != first.file for score in others):
-            lines.append("Name only the development set's file with --metric-file.")
-        elif example:
-            lines.append(
-                f"Pick the development set's: --metric {shlex.quote(example)} reads the first."
-            )
-        else:
-            lines.append(
-                "Make the command score only the development set, or print the set's name or the "
-                "epoch on each score's line."
-            )
-        return "\n".join(lines)
-
 
 def _is_partial(text: str) -> bool:
     may_be = "[PARTIAL]" in text or "not present" in text  # far quicker than the pattern
     return may_be and bool(_PARTIAL.search(text))
-
-
-@dataclass(frozen=True)
-class _Tagged:
-    """A line such as ``optuna-asr: step=3 steps=10 dev_wer=12.3``, or the same in JSON."""
-
-    step: int | None
-    steps: int | None
-    metrics: dict[str, float]
-
-    @property
-    def is_curve_point(self) -> bool:
-        return self.step is not None or "dev_wer" in self.metrics
-
-    @staticmethod
-    def parse(line: str) -> "_Tagged | None":
-        """Return None for any other line, such as prose or a shell's echo of the print command."""
-        text = line.partition(TAG)[2].strip()
-        if not text:
-            return None
-        try:
-            if text.startswith("{"):
-                pairs = json.loads(text)
-            else:
-                pairs = dict(word.split("=") for word in text.split())
-            metrics = {name: float(str(value).rstrip("%,")) for name, value in pairs.items()}
-            step = int(metrics.pop("step", -1))
-            steps = int(metrics.pop("steps", 0))
-        except (ValueError, OverflowError, RecursionError):
-            return None
-        return _Tagged(
-            step=step if step >= 0 else None, steps=steps if steps > 0 else None, metrics=metrics
-        )
-
-
-class _TagReader:
-    """Finds results such as ``optuna-asr: wer=12.3``, which are in percent by definition."""
-
-    _WER = re.compile(r"""(?<=[\s:{,"])wer"?\s*[=:]\s*"?([^\s,}"]*)""")
-
-    def __init__(self, file: str) -> None:
-        self._labeller = Labeller(file)
-
-    def read(self, text: str) -> Iterator[Found]:
-        skipped: list[str] = []
-        for line in text.splitlines() if TAG in text else [text]:
-            tagged = _Tagged.parse(line)
-            if tagged is None:
-                skipped.append(line)
-            elif "wer" in tagged.metrics and not tagged.is_curve_point:
-                self._labeller.skip("\n".join(skipped))
-                skipped.clear()
-                match = self._WER.search(line, line.index(TAG))
-                begin, end = match.span(1) if match else (len(line), len(line))
-                before, after = line_around(line, begin, end)
-                wer = tagged.metrics["wer"]
-                yield Found(
-                    self._labeller.score(
-                        wer, "percent", before=before, number=line[begin:end], after=after
-                    )
-                )
-        self._labeller.skip("\n".join(skipped))
-
-
-@dataclass(frozen=True)
-class _Number:
-    value: float
-    begin: int
-    end: int
-
-
-def _numbers(pattern: re.Pattern[str], text: str) -> list[_Number]:
-    """Return the first group of each match, in order. One that is no number has the value NaN."""
-    numbers: dict[int, _Number] = {}
-    for match in pattern.finditer(text):
-        if match[1] is None:
-            continue
-        begin, end = match.span(1)
-        spelt = match[1].rstrip().rstrip(".,%")
-        if exponent := _EXPONENT.match(text, end):  # ([0-9.]+) stops short in 1.0e+02
-            spelt += exponent[0]
-        value = float(spelt) if re.fullmatch(NUMBER, spelt.strip()) else math.nan
-        numbers[begin] = _Number(value, begin, begin + len(spelt))
-
-    # ([0-9.]+) passes over "nan", which would leave an earlier epoch's value as the last one.
-    lowered = text.lower()
-    if "nan" in lowered or "inf" in lowered:
-        ends = {match.start(): match.end() for match in _NOT_FINITE.finditer(text)}
-        as_zeros = _NOT_FINITE.sub(lambda match: "0.".ljust(len(match[0]), "0"), text)
-        for match in pattern.finditer(as_zeros) if ends else ():
-            begin = match.start(1)
-            if begin in ends:
-                numbers[begin] = _Number(math.nan, begin, ends[begin])
-    return [numbers[begin] for begin in sorted(numbers)]
-
-
-class _PatternReader:
-    """Finds the WERs that a user's regular expression matches."""
-
-    def __init__(self, file: str, pattern: re.Pattern[str]) -> None:
-        self._pattern = pattern
-        self._labeller = Labeller(file)
-
-    def read(self, text: str) -> Iterator[Found]:
-        done = 0
-        for number in _numbers(self._pattern, text):
-            before, after = line_around(text, number.begin, number.end)
-            self._labeller.skip(text[done : number.begin - len(before)])
-            done = number.end + len(after)
-            unit = _unit(number.value, before=before, after=after)
-            counts = _COUNTS.match(after)
-            score = self._labeller.score(
-                100 * number.value if unit == "fraction" else number.value,
-                unit,
-                before=before,
-                number=text[number.begin : number.end],
-                after=after,
-                words=int(counts["words"]) if counts else None,
-            )
-            yield Found(score)
-        self._labeller.skip(text[done:])
-
-
-def _unit(value: float, *, before: str, after: str) -> Unit:
-    """Tell a number's unit from the text around it. Its size alone says nothing."""
-    key = before[-40:]
-    if _PERCENT_AFTER.match(after) or _PERCENT_BEFORE.search(key):
-        return "percent"
-    if _FRACTION_BEFORE.search(key):
-        return "fraction"
-    counts = _COUNTS.match(after)
-    if counts and int(counts["words"]):
-        fraction = int(counts["errors"]) / int(counts["words"])
-        if math.isclose(value, 100 * fraction, rel_tol=0.1):
-            return "percent"
-        if math.isclose(value, fraction, rel_tol=0.1, abs_tol=0.005):
-            return "fraction"
-    return "unknown"
-
-
-def _quoted(score: Score) -> str:
-    begin = max(0, score.column - _MAX_QUOTED_WIDTH // 2)
-    line = score.line[begin : begin + _MAX_QUOTED_WIDTH].strip()
-    return f"{score.file}: {line}" if score.file else line
-
-
-def _text_only_in(score: Score, others: Sequence[Score]) -> str | None:
-    """Return a word or folder of a score's line that no other's line or file name contains."""
-    for text in [*score.label, *_scored_folders(score)]:
-        if text in score.line and all(text not in x.line and text not in x.file for x in others):
-            return text
-    return None
-
-
-def _scored_folders(score: Score) -> list[str]:
-    """Return the last one, two and three folders above Kaldi's ``wer_10`` or ``score_10``."""
-    path = re.search(r" (\S+)/(?:wer|a?score)_\d", score.line)
-    if not path:
-        return []
-    folders = path[1].split("/")
-    return ["/".join(folders[-count:]) + "/" for count in (1, 2, 3)]
-
-
-def _pattern_only_for(score: Score, others: Sequence[Score]) -> str | None:
-    """Return a regular expression that matches this score and none of the others."""
-    if any(x.line == score.line and x.column == score.column for x in others):
-        return None
-    before = score.line[: score.column][-40:]
-    number = _number_after(r"[^\W\d]*\W*$", before)
-    patterns = [number]
-    for word in filter(str.isidentifier, score.label):
-        patterns += [rf"\b{word} {number}", rf"\b{word}\b.*?{number}", rf"{number}.*\b{word}\b"]
-    patterns += [f"{number}.*{re.escape(folder)}" for folder in _scored_folders(score)]
-    patterns.append(_number_after(r"\D*$", before))
-
-    other_lines = [x.line for x in others if x.line != score.line]
-    for pattern in patterns:
-        columns = [match.start(1) for match in re.finditer(pattern, score.line)]
-        if columns == [score.column] and not any(re.search(pattern, x) for x in other_lines):
-            return pattern
-    return None
-
-
-def _number_after(ending: str, text: str) -> str:
-    """Return a pattern for a number after the part of ``text`` that ``ending`` matches."""
-    literal = re.escape(re.findall(ending, text)[0]).replace("\\ ", " ")
-    return re.sub(" {2,}", " +", literal) + "([0-9.]+)"
