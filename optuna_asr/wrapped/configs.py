@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from optuna_asr.wrapped.arguments import CONFIG_SUFFIXES
 from optuna_asr.wrapped.stages import filled, placeholders
 
-_SUFFIXES = (".yaml", ".yml", ".json", ".toml", ".conf", ".config", ".cfg", ".ini", ".gin")
 _MAX_BYTES = 1 << 20
 
 
@@ -34,7 +34,7 @@ def configs_in(words: list[str], folder: Path, parameters: Collection[str]) -> l
     configs = []
     for position, word in enumerate(words):
         path = word.rpartition("=")[2]
-        if len(path) > 250 or not path.lower().endswith(_SUFFIXES):
+        if len(path) > 250 or not path.lower().endswith(CONFIG_SUFFIXES):
             continue
         file = folder / path
         if file.is_file() and file.stat().st_size <= _MAX_BYTES:

@@ -1,12 +1,13 @@
 """Finding the local modules that Python code imports, without running it."""
 
 import ast
-import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from optuna_asr.flow.source import dotted_name
+from optuna_asr.wrapped.paths import is_folder, joined
 from optuna_asr.wrapped.stamps import until_changed
 
 
@@ -47,7 +48,7 @@ def imports_in(source: str | bytes) -> Imports:
             prefix = f"{node.module}." if node.module else ""
             modules += [Import(prefix + alias.name, node.level) for alias in node.names]
         elif isinstance(node, ast.Call):
-            function = _dotted_name(node.func)
+            function = ".".join(dotted_name(node.func) or ())
             if function in ("importlib.import_module", "import_module", "__import__"):
                 modules += [Import(name) for name in _literals(node)[:1]]
             elif function in ("sys.path.append", "sys.path.insert"):
@@ -60,7 +61,65 @@ def imports_of(path: Path) -> Imports:
     return imports_in(path.read_bytes())
 
 
-def module_files(name: str, root: Path) -> Iterator[Path]:
+class ModuleSearch:
+    """Follows imports through the local modules of a project in ``folder``.
+
+    Args:
+        add: Takes a path that may be a module, and its name if it lies below a known folder. It
+            says whether that is a file to follow.
+    """
+
+    def __init__(self, folder: Path, add: Callable[[Path, str | None], bool]) -> None:
+        self._folder = folder
+        self._add = add
+        self._followed: set[tuple[Path, tuple[Path, ...]]] = set()
+
+    def follow(self, imports: Imports, file: Path | None, roots: Sequence[Path]) -> None:
+        """Record the local modules that ``file`` imports, and those that they import."""
+        roots = [root for root in dict.fromkeys(roots) if not _is_installed(root)]
+        pending = [(imports, file)]
+        while pending:
+            imports, file = pending.pop()
+            roots += [x for x in self._added_roots(imports, file) if x not in roots]
+            for path in _imported_files(imports, file, roots):
+                visit = (path, tuple(roots))
+                if visit in self._followed:
+                    continue
+                self._followed.add(visit)
+                if self._add(path, self._module_name(path, roots)):
+                    try:
+                        pending.append((imports_of(path), path))
+                    except OSError:
+                        continue
+
+    def _added_roots(self, imports: Imports, file: Path | None) -> Iterator[Path]:
+        """Yield the folders that additions to ``sys.path`` may mean."""
+        near = list(file.parents)[:3] if file else []
+        for base in [self._folder, *(x for x in near if x.is_relative_to(self._folder))]:
+            for added in imports.added_paths:
+                root = joined(base, added)
+                if not _is_installed(root) and is_folder(root):
+                    yield root
+
+    def _module_name(self, path: Path, roots: Sequence[Path]) -> str | None:
+        for root in [self._folder, *roots]:
+            if path.is_relative_to(root):
+                return str(path.relative_to(root))
+        return None
+
+
+def _imported_files(imports: Imports, file: Path | None, roots: Sequence[Path]) -> Iterator[Path]:
+    for module in imports.modules:
+        if not module.level:
+            for root in roots:
+                yield from _module_files(module.name, root)
+        elif file and module.level <= len(file.parents) and not _is_installed(file):
+            package = file.parents[module.level - 1]
+            yield package / "__init__.py"
+            yield from _module_files(module.name, package)
+
+
+def _module_files(name: str, root: Path) -> Iterator[Path]:
     """Yield the files below ``root`` that importing ``name`` may run, packages first."""
     package = root
     for part in name.split("."):
@@ -68,23 +127,13 @@ def module_files(name: str, root: Path) -> Iterator[Path]:
             return
         yield package / f"{part}.py"
         package = package / part
-        if not os.path.isdir(package):  # noqa: PTH112
+        if not is_folder(package):
             return
         yield package / "__init__.py"
 
 
-def is_installed(path: Path) -> bool:
+def _is_installed(path: Path) -> bool:
     return "site-packages" in path.parts or "dist-packages" in path.parts
-
-
-def _dotted_name(node: ast.expr) -> str:
-    parts = []
-    while isinstance(node, ast.Attribute):
-        parts.append(node.attr)
-        node = node.value
-    if not isinstance(node, ast.Name):
-        return ""
-    return ".".join([node.id, *reversed(parts)])
 
 
 def _literals(call: ast.Call) -> Sequence[str]:

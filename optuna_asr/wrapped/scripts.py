@@ -6,26 +6,32 @@ Where a file could be either, it is left out.
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
 from optuna_asr.wrapped import shell
+from optuna_asr.wrapped.arguments import (
+    CONFIG_NAME,
+    CONFIG_SUFFIXES,
+    RESULT_NAME,
+    outputs_among,
+    says,
+    with_options,
+)
 from optuna_asr.wrapped.imports import (
     Import,
     Imports,
+    ModuleSearch,
     imports_in,
     imports_of,
-    is_installed,
-    module_files,
 )
+from optuna_asr.wrapped.paths import is_file, is_folder, is_system, joined
 from optuna_asr.wrapped.shell import UNKNOWN
 from optuna_asr.wrapped.stamps import until_changed
 
 _SCRIPT_SUFFIXES = (".sh", ".bash", ".py", ".pl", ".awk", ".rb", ".lua", ".jl", ".js", ".R")
-_CONFIG_SUFFIXES = (".yaml", ".yml", ".conf", ".config", ".cfg", ".toml", ".ini", ".gin")
-_SYSTEM_FOLDERS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 _MAX_DEPTH = 40
 
 _SHELL = re.compile(r"(?:ba|da|z|k|a)?sh")
@@ -38,9 +44,6 @@ _LAUNCHER = re.compile(
 )
 _KEYWORD = re.compile(r"if|then|elif|else|while|until|do|!|\{|export|local|readonly|declare")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_OUTPUT_OPTION = re.compile(r"^-o$|(?<![a-z])(?:out|output|outdir|save|dump|write|export|dest)\b")
-_CONFIG_NAME = re.compile(r"(?<![a-z])(?:conf|configs?|cfg|h?params|hyperparams|deepspeed)\b")
-_RESULT_NAME = re.compile(r"(?<![a-z])(?:results?|metrics|scores|stats|report|log|out|output)\b")
 
 
 def code_files(words: Sequence[str], folder: Path) -> dict[Path, str]:
@@ -83,7 +86,7 @@ class _Shell:
 
     def search_path(self, variable: str) -> list[Path]:
         entries = self.variables.get(variable, "").split(":")
-        return [_joined(self.folders[0], x) for x in entries if x and UNKNOWN not in x]
+        return [joined(self.folders[0], x) for x in entries if x and UNKNOWN not in x]
 
 
 class _Search:
@@ -97,7 +100,7 @@ class _Search:
         self._unexplained: set[Path] = set()  # configuration files that scripts pass by position
         self._certain: set[Path] = set()
         self._followed_scripts: set[tuple[Path, Path]] = set()
-        self._followed_modules: set[tuple[Path, tuple[Path, ...]]] = set()
+        self._modules = ModuleSearch(folder, add=self._add)
         self._path_folders: dict[tuple[str, Path], list[Path]] = {}
         self._programs: dict[tuple[str, str, Path], Path | None] = {}
 
@@ -114,7 +117,7 @@ class _Search:
         """Record a file unless it is excluded or the system's, and say whether it was recorded."""
         if path in self.found:
             return True
-        if path in self._excluded or not _is_file(path) or _is_system(path):
+        if path in self._excluded or not is_file(path) or is_system(path):
             return False
         if name is None and path.is_relative_to(self._folder):
             name = str(path.relative_to(self._folder))
@@ -123,18 +126,18 @@ class _Search:
 
     def _files(self, word: str, state: _Shell) -> list[Path]:
         """Return the existing files that a word may name."""
-        paths = dict.fromkeys(_joined(folder, word) for folder in state.folders)
-        return [path for path in paths if _is_file(path)]
+        paths = dict.fromkeys(joined(folder, word) for folder in state.folders)
+        return [path for path in paths if is_file(path)]
 
     def _on_path(self, name: str, state: _Shell) -> Path | None:
         place = (state.variables.get("PATH", ""), state.folders[0])
         if place not in self._path_folders:
             folders = dict.fromkeys(state.search_path("PATH"))
-            self._path_folders[place] = list(filter(_is_folder, folders))
+            self._path_folders[place] = list(filter(is_folder, folders))
         key = (name, *place)
         if key not in self._programs:
             paths = (folder / name for folder in self._path_folders[place])
-            programs = (path for path in paths if _is_file(path) and os.access(path, os.X_OK))
+            programs = (path for path in paths if is_file(path) and os.access(path, os.X_OK))
             self._programs[key] = next(programs, None)
         return self._programs[key]
 
@@ -165,9 +168,9 @@ class _Search:
             paths = self._files(word, state)
             for path in paths:
                 self._script(path, state)
-            return not any(map(_is_system, paths))
+            return not any(map(is_system, paths))
         program = self._on_path(word, state)
-        if program is None or _is_system(program):
+        if program is None or is_system(program):
             return False
         self._script(program, state, name=word)
         return True
@@ -217,21 +220,21 @@ class _Search:
 
     def _arguments(self, arguments: Sequence[str], state: _Shell) -> None:
         """Record the scripts and configuration files among a command's arguments."""
-        for option, value in _with_options(arguments):
+        for option, value in with_options(arguments):
             if value.endswith(_SCRIPT_SUFFIXES):
                 for path in self._files(value, state):
                     self._script(path, state)
-            elif value.endswith((*_CONFIG_SUFFIXES, ".json")):
+            elif value.endswith(CONFIG_SUFFIXES):
                 for path in self._files(value, state):
                     self._configuration(path, option, state)
 
     def _configuration(self, path: Path, option: str, state: _Shell) -> None:
-        is_in_config_folder = path.parent != self._folder and _says(_CONFIG_NAME, path.parent.name)
-        if _says(_CONFIG_NAME, option):
+        is_in_config_folder = path.parent != self._folder and says(CONFIG_NAME, path.parent.name)
+        if says(CONFIG_NAME, option):
             self._add(path)
             if state.script is None:
                 self._certain.add(path)
-        elif _says(_RESULT_NAME, f"{option} {path.stem}"):
+        elif says(RESULT_NAME, f"{option} {path.stem}"):
             return
         elif is_in_config_folder or (state.script is None and path.suffix != ".json"):
             self._add(path)
@@ -240,26 +243,11 @@ class _Search:
             self._unexplained.add(path)
 
     def _note_outputs(self, program: str, arguments: Sequence[str], state: _Shell) -> None:
-        """Record the files and folders that a command's arguments say it writes."""
-        operands = [word for word in arguments if not word.startswith("-")]
-        for option, value in _with_options(arguments):
-            if _says(_OUTPUT_OPTION, option) and not value.endswith(".py"):
-                self._note_written(value, state)
-        is_in_place = program in ("sed", "perl") and any(
-            re.match(r"-[a-z]{0,2}i|--in-place", word) for word in arguments
-        )
-        if program == "tee" or is_in_place:
-            for word in operands:
-                self._note_written(word, state)
-        elif program in ("cp", "mv", "ln", "rsync", "install") and operands:
-            *sources, target = operands
-            for source in sources:
-                self._note_written(f"{target}/{Path(source).name}", state)
-            if not _is_folder(_joined(state.folders[0], target)):
-                self._note_written(target, state)
+        for word in outputs_among(arguments, program, state.folders[0]):
+            self._note_written(word, state)
 
     def _note_written(self, word: str, state: _Shell) -> None:
-        path = _joined(state.folders[0], word)
+        path = joined(state.folders[0], word)
         if UNKNOWN not in word and not self._folder.is_relative_to(path):
             self._written.add(path)
 
@@ -291,7 +279,7 @@ class _Search:
                     self._note_written(word, state)
             match self._assign_and_expand(command, state):
                 case ["cd" | "pushd", *_, target] if UNKNOWN not in target:
-                    folder = _joined(state.folders[0], target)
+                    folder = joined(state.folders[0], target)
                     state.folders = list(dict.fromkeys([folder, *state.folders[:2], self._folder]))
                     state.variables["PWD"] = str(folder)
                 case ["." | "source", script, *_]:
@@ -321,7 +309,7 @@ class _Search:
     def _source(self, word: str, state: _Shell) -> None:
         paths = self._files(word, state)
         if not paths and "/" not in word:
-            paths = [x / word for x in state.search_path("PATH") if _is_file(x / word)][:1]
+            paths = [x / word for x in state.search_path("PATH") if is_file(x / word)][:1]
         for path in paths:
             if path in state.sourced or not self._add(path):
                 continue
@@ -348,18 +336,18 @@ class _Search:
             if "-" in arguments[:index]:
                 break
             if re.fullmatch(r"-[a-zA-Z]*m", previous):
-                self._imports(Imports(modules=(Import(f"{word}.__main__"),)), None, roots)
+                self._modules.follow(Imports(modules=(Import(f"{word}.__main__"),)), None, roots)
                 if word.startswith(("torch.distributed.", "accelerate.")):
                     self._launched_command(rest, state, here_document)
             elif re.fullmatch(r"-[a-zA-Z]*c", previous):
-                self._imports(imports_in(word), None, roots)
+                self._modules.follow(imports_in(word), None, roots)
             else:
                 for path in self._files(word, state):
                     self._script(path, state, language="python")
             self._note_outputs("", rest, state)
             self._arguments(rest, state)
             return
-        self._imports(imports_in(here_document), None, roots)
+        self._modules.follow(imports_in(here_document), None, roots)
 
     def _import_roots(self, state: _Shell) -> list[Path]:
         # A project that is installed as editable usually has its package in src.
@@ -368,70 +356,7 @@ class _Search:
     def _python_file(self, path: Path, state: _Shell) -> None:
         # Python looks beside the file that a link points to.
         roots = [path.parent, path.resolve().parent, *self._import_roots(state)]
-        self._imports(imports_of(path), path, roots)
-
-    def _imports(self, imports: Imports, file: Path | None, roots: Sequence[Path]) -> None:
-        """Record the local modules that ``file`` imports, and those that they import."""
-        roots = [root for root in dict.fromkeys(roots) if not is_installed(root)]
-        pending = [(imports, file)]
-        while pending:
-            imports, file = pending.pop()
-            roots += [x for x in self._added_roots(imports, file) if x not in roots]
-            for path in _imported_files(imports, file, roots):
-                visit = (path, tuple(roots))
-                if visit in self._followed_modules:
-                    continue
-                self._followed_modules.add(visit)
-                if self._add(path, self._module_name(path, roots)):
-                    try:
-                        pending.append((imports_of(path), path))
-                    except OSError:
-                        continue
-
-    def _added_roots(self, imports: Imports, file: Path | None) -> Iterator[Path]:
-        """Yield the folders that additions to ``sys.path`` may mean."""
-        near = list(file.parents)[:3] if file else []
-        for base in [self._folder, *(x for x in near if x.is_relative_to(self._folder))]:
-            for added in imports.added_paths:
-                root = _joined(base, added)
-                if not is_installed(root) and _is_folder(root):
-                    yield root
-
-    def _module_name(self, path: Path, roots: Sequence[Path]) -> str | None:
-        for root in [self._folder, *roots]:
-            if path.is_relative_to(root):
-                return str(path.relative_to(root))
-        return None
-
-
-def _imported_files(imports: Imports, file: Path | None, roots: Sequence[Path]) -> Iterator[Path]:
-    for module in imports.modules:
-        if not module.level:
-            for root in roots:
-                yield from module_files(module.name, root)
-        elif file and module.level <= len(file.parents) and not is_installed(file):
-            package = file.parents[module.level - 1]
-            yield package / "__init__.py"
-            yield from module_files(module.name, package)
-
-
-def _with_options(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Yield each value with its option: that of ``--a=x``, ``a=x`` or ``--a x``, or else ""."""
-    for previous, word in pairwise(["", *arguments]):
-        if "=" in word:
-            option, _, value = word.partition("=")
-            yield option, value
-        if word.startswith("-"):
-            continue
-        if previous.startswith("-") and "=" not in previous:
-            yield previous, word
-        else:
-            yield "", word
-
-
-def _says(pattern: re.Pattern[str], name: str) -> bool:
-    """Say whether a word of a name, such as ``--save_config``, matches."""
-    return bool(pattern.search(name.lower().replace("_", "-")))
+        self._modules.follow(imports_of(path), path, roots)
 
 
 @until_changed
@@ -450,32 +375,3 @@ def _language(path: Path) -> str | None:
     if interpreter or first_line.startswith("\x7fELF"):
         return "other"
     return None
-
-
-def _joined(folder: Path, word: str) -> Path:
-    """Return the path that a word names in a folder. Links stay as they are where possible."""
-    if word.startswith("~/"):
-        return Path.home() / word[2:]
-    path = folder / word
-    if ".." not in path.parts or UNKNOWN in str(path):
-        return path
-    if path.name == "..":
-        return _real(path)
-    return _real(path.parent) / path.name
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
-
-
-def _is_system(path: Path) -> bool:
-    return str(path.parent) in _SYSTEM_FOLDERS or str(_real(path).parent) in _SYSTEM_FOLDERS
-
-
-def _is_file(path: Path) -> bool:
-    # Unlike Path.is_file, this accepts any word: one that is too long for a name, for example.
-    return os.path.isfile(path)  # noqa: PTH113
-
-
-def _is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112
