@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import optuna
@@ -97,6 +98,14 @@ def test_the_other_answers(tmp_path):
     (tmp_path / "mine.html").write_text("mine")
     with pytest.raises(Exception, match="is not a report"):
         page.write(found, tmp_path / "mine.html")
+
+
+def test_a_parameter_that_is_now_fixed_has_no_importance():
+    stored = study_of([], [])
+    before = stored.definition
+    fixed = replace(before, parameters=before.parameters | {NASTY: 0.5}, start={"a": 50.0})
+    stored.revisions.append(fixed)
+    assert Findings.of(stored).importance == pytest.approx({"a": 1})
 
 
 @pytest.mark.parametrize("seed", range(3))
