@@ -249,6 +249,34 @@ def test_a_winner_that_is_built_again_competes_with_its_new_score(project):
         assert Path(result["best"]["model"], "model").read_text() == "13\n"
 
 
+@pytest.mark.mlflow
+def test_mlflow_names_the_new_winner_when_the_old_one_is_built_again(project):
+    project.script(
+        "train.sh",
+        "while [ -e wait ]; do sleep 0.05; done; echo $(( $1 + $(cat noise$1) )) > $2/model",
+    )
+    args = "--space", "x=2,3", "--trials", 2
+    for x in (2, 3):
+        (project.folder / f"noise{x}").write_text("10")
+    tune(project, *args)
+    for name in (".optuna-asr", "models"):
+        shutil.rmtree(project.folder / name)
+    (project.folder / "noise2").write_text("15")
+    (project.folder / "wait").touch()
+    client, runs = project.runs()
+    parent = runs["s"].info.run_id
+    client.delete_tag(parent, "best_trial")
+    with project.start("tune", "s.toml", *args) as tuner:
+        try:  # MLflow's process reads the trials before the first of them is replaced
+            project.eventually(lambda: client.get_run(parent).data.tags.get("best_trial") == "0")
+        finally:
+            (project.folder / "wait").unlink()
+        tuner.communicate(timeout=120)
+    runs = project.runs()[1]
+    assert (runs["s"].data.tags["best_trial"], runs["s"].data.metrics["best_dev_wer"]) == ("1", 13)
+    assert runs["s-trial-0"].data.tags["can_win"] == "false"
+
+
 def test_an_edit_that_is_undone_within_a_stage_leaves_no_result(project):
     project.script(
         "train.sh",

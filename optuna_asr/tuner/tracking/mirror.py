@@ -89,6 +89,8 @@ class Mirror:
         self._client.write(self._parent_id, points, {"best_trial": trial.number})
 
     def close(self, status: RunStatus) -> None:
+        # Optuna never reads a finished trial again, and the tuner may have outdated one since.
+        self._stored = catalogue.load(self._database, self._stored.name)
         trials = self._stored.trials()
         self._catch_up(reported=range(len(trials)))
         if status == "FINISHED":
