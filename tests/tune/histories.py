@@ -13,6 +13,7 @@ import shutil
 import signal
 import sqlite3
 import sys
+import time
 import traceback
 from pathlib import Path
 from unittest import mock
@@ -164,7 +165,7 @@ class Project:
         left[0] *= 4  # reads commit too
         assert self._wait(work) in (0, -signal.SIGKILL)
         while any(p.info["cwd"] == str(self.folder) for p in psutil.process_iter(["cwd"])):
-            pass
+            time.sleep(0.01)
 
     def tune(self):
         assert self._wait(self._tune) == 0
