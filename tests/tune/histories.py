@@ -222,7 +222,6 @@ def main(first, last):
             trials=3,
             quiet=True,
         )
-    tune(f"{Path(__file__).with_name('toy.py')}:toy", sampler="random", trials=2, quiet=True)
     gc.collect()
     gc.freeze()
     steps = ["tune", "kill", "edit_code", "edit_input", "widen", "move", "damage", "clear"]
