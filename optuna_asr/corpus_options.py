@@ -17,6 +17,7 @@ class CorpusOptions:
             corpus lists under one speaker. None leaves the choice to the recipe.
         split_version: The rule by which dev and test are drawn, if the corpus has none.
         model: The pretrained model to start from, and ``language`` the one that it is told of.
+        lm_text: Sentences from which, with the training text, the LM is estimated.
     """
 
     corpus: str = "demo"
@@ -31,3 +32,4 @@ class CorpusOptions:
     split_version: int = SPLIT_VERSION
     model: str | None = None
     language: str | None = None
+    lm_text: Path | None = None

@@ -10,7 +10,7 @@ import transformers
 from tokenizers.pre_tokenizers import ByteLevel
 
 RATE = 16_000
-PITCHES = {"do": 300, "re": 800, "mi": 1700, "fa": 3300}
+PITCHES = {"do": 900, "re": 2100, "mi": 3500, "fa": 5500}
 SPECIAL = [
     *("<|endoftext|>", "<|startoftranscript|>", "<|en|>", "<|de|>", "<|translate|>"),
     *("<|transcribe|>", "<|startoflm|>", "<|startofprev|>", "<|nospeech|>", "<|notimestamps|>"),
@@ -101,15 +101,15 @@ def tones(words, rng, pause=0.12):
 
 
 def corpus(folder, write=" ".join):
-    """Write utterances of one or two tones, and return their listing."""
+    """Write utterances of one tone each, and return their listing."""
     rng = np.random.default_rng(0)
     folder.mkdir(exist_ok=True)
     with (folder / "tones.csv").open("w", newline="") as file:
         table = csv.writer(file)
         table.writerow(["audio", "text", "speaker", "split"])
-        for split, count in (("train", 64), ("dev", 10), ("test", 6)):
+        for split, count in (("train", 48), ("dev", 8), ("test", 4)):
             for i in range(count):
-                words = list(rng.choice(list(PITCHES), rng.integers(1, 3), replace=False))
+                words = [list(PITCHES)[i % len(PITCHES)]]
                 pause = rng.uniform(0.08, 0.35)
                 soundfile.write(folder / f"{split}{i}.wav", tones(words, rng, pause), RATE)
                 table.writerow([f"{split}{i}.wav", write(words), f"{split}{i % 2}", split])

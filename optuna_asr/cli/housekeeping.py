@@ -13,7 +13,8 @@ from optuna_asr.errors import InputError
 
 # Without importing each recipe, which would load torch.
 _BUILT_IN = {
-    "mgb-ng": "A network, sequence-trained by natural gradient. The most accurate.",
+    "mgb-ng": "A network trained from scratch, and sequence-trained by natural gradient.",
+    "pretrained": "A downloaded model, fine-tuned. The most accurate.",
     "reverb": "A speaker-adapted GMM for reverberant rooms.",
     "rm-ml": "Maximum-likelihood triphones. The quickest.",
     "rm-nn": "A network on speaker-adapted features, trained by cross-entropy.",
@@ -29,9 +30,12 @@ def init(
     corpus: o.Corpus = "demo",
     lexicon: o.Lexicon = None,
     lm: o.Lm = None,
+    lm_text: o.LmText = None,
     dev_speakers: o.SpeakerList = None,
     test_speakers: o.SpeakerList = None,
     speakers: o.Speakers = None,
+    model: o.Pretrained = None,
+    language: o.Language = None,
     keep_punctuation: o.KeepPunctuation = False,
     allow_commands: o.AllowCommands = False,
     output: Annotated[Path, Option(metavar="FILE", help="It must be new.")] = Path("study.toml"),
@@ -62,6 +66,7 @@ def recipes(
         str | None, Argument(metavar="[RECIPE]", help="Whose parameters to list.")
     ] = None,
     corpus: o.Corpus = "demo",
+    model: o.Pretrained = None,
     cache: o.Cache = o.CACHE,
 ) -> None:
     """List the recipes, or one recipe's parameters with the ranges that suit a corpus."""
@@ -69,7 +74,7 @@ def recipes(
         from importlib.metadata import entry_points
 
         for point in sorted(entry_points(group=defaults.RECIPE_GROUP), key=lambda x: x.name):
-            typer.echo(f"{point.name:8}  {_BUILT_IN.get(point.name, point.value)}")
+            typer.echo(f"{point.name:10}  {_BUILT_IN.get(point.name, point.value)}")
         typer.echo("\n`optuna-asr recipes NAME` lists its parameters.")
         return
     with o.exit_on_error():
@@ -80,7 +85,7 @@ def recipes(
         from optuna_asr.tuner.spec.parameters import describe, describe_allowed
 
         found = FunctionRecipe(recipe)
-        spec = StudySpec.of({"recipe": recipe, "corpus": corpus, "cache": cache})
+        spec = StudySpec.of({"recipe": recipe, "corpus": corpus, "model": model, "cache": cache})
         experiment = Experiment.open(spec, found)
     doc = inspect.getdoc(found.fn) or inspect.getdoc(inspect.getmodule(found.fn)) or recipe
     typer.echo(doc.partition("\n\n")[0])

@@ -35,6 +35,9 @@ Lm = Annotated[
     Path | None,
     Option(metavar="FILE", help="ARPA. [default: the corpus's own, else from the training text]"),
 ]
+LmText = Annotated[
+    Path | None, Option(metavar="FILE", help="More text for the LM, a sentence a line.")
+]
 SpeakerList = Annotated[
     Path | None, Option(metavar="FILE", help="Ids of the speakers in this split.")
 ]
@@ -54,6 +57,14 @@ Model = Annotated[
     Argument(
         metavar="MODEL",
         help="An exported model's folder, or a pretrained model such as openai/whisper-base.",
+    ),
+]
+Pretrained = Annotated[
+    str | None,
+    Option(
+        "--model",
+        metavar="NAME|DIR",
+        help=f"What pretrained tunes [default: {defaults.MODEL}], or mgb-ng's front end.",
     ),
 ]
 Language = Annotated[

@@ -22,14 +22,6 @@ Recipe = Annotated[
 Rirs = Annotated[
     Path | None, Option(metavar="DIR", help="Room responses for reverb. [default: simulated]")
 ]
-Pretrained = Annotated[
-    str | None,
-    Option(
-        "--model",
-        metavar="NAME|DIR",
-        help=f"What pretrained starts from. [default: {defaults.MODEL}]",
-    ),
-]
 Settings = Annotated[list[str] | None, o.repeatable("--set", "NAME=VALUE", "Fix a parameter.")]
 Backend = Annotated[str, Option(metavar="NAME", help="For MMI statistics: builtin or k2.")]
 Seed = Annotated[int, Option(metavar="N", help="For training and search.")]
@@ -77,11 +69,12 @@ def tune(
     corpus: o.Corpus = defaults.CORPUS,
     lexicon: o.Lexicon = None,
     lm: o.Lm = None,
+    lm_text: o.LmText = None,
     dev_speakers: o.SpeakerList = None,
     test_speakers: o.SpeakerList = None,
     split_version: o.SplitVersion = o.SPLIT_VERSION,
     speakers: o.Speakers = None,
-    model: Pretrained = None,
+    model: o.Pretrained = None,
     language: o.Language = None,
     rirs: Rirs = None,
     keep_punctuation: o.KeepPunctuation = False,
@@ -163,11 +156,12 @@ def run(
     corpus: o.Corpus = defaults.CORPUS,
     lexicon: o.Lexicon = None,
     lm: o.Lm = None,
+    lm_text: o.LmText = None,
     dev_speakers: o.SpeakerList = None,
     test_speakers: o.SpeakerList = None,
     split_version: o.SplitVersion = o.SPLIT_VERSION,
     speakers: o.Speakers = None,
-    model: Pretrained = None,
+    model: o.Pretrained = None,
     language: o.Language = None,
     rirs: Rirs = None,
     keep_punctuation: o.KeepPunctuation = False,

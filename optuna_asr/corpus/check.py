@@ -13,7 +13,7 @@ from optuna_asr.asr.data.text import by_character
 from optuna_asr.asr.data.text_rules import TextRules
 from optuna_asr.asr.data.utterance import Finding, Layout
 from optuna_asr.corpus import opening
-from optuna_asr.corpus.language import Language, Texts, input_file, language
+from optuna_asr.corpus.language import Language, Texts, input_file, language, read_sentences
 from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError
 from optuna_asr.flow import Store, digest, stage
@@ -58,7 +58,7 @@ class CorpusCheck:
             opening.refuse_commands(splits)
         check._open_audio(splits, store)
         try:
-            check._read_language(store)
+            check._read_language(options.lm_text, store)
         except InputError as error:
             check.findings.append(Finding("lexicon or LM", str(error), fatal=True))
         check.findings = sorted(dict.fromkeys(check.findings), key=lambda x: not x.fatal)
@@ -96,18 +96,21 @@ class CorpusCheck:
             message = "Nothing is left for training that dev and test do not have."
             self.findings.append(Finding("too little left", message, fatal=True))
 
-    def _read_language(self, store: Store) -> None:
+    def _read_language(self, lm_text: Path | None, store: Store) -> None:
         lexicon = input_file(self.lexicon) if self.lexicon else None
         lm = input_file(self.lm) if self.lm else None
         training = []
         if not (lexicon and lm):
             training = [s.utterance.words for s in self.splits["train"] if s.trainable]
+        if lm_text:
+            training += read_sentences(lm_text, self.text_rules)
         job = language(lexicon, lm, Texts.of(training), self.text_rules.keep_punctuation)
         self.language = store.run(job)
         if not lexicon:
             self.notes.append("spelling serves as the lexicon")
         if not lm:
-            self.notes.append("the LM is a trigram of the training text")
+            more = f" and {lm_text}" if lm_text else ""
+            self.notes.append(f"the LM is a trigram of the training text{more}")
             if note := audit.repeated_sentences(self.splits):
                 self.notes.append(note)
 

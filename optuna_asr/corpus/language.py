@@ -1,15 +1,26 @@
 """A corpus's lexicon and language model: checked if it has them, and made if it does not."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from optuna_asr.asr.data.text import check_size, normalise, unpunctuated, unreadable
+from optuna_asr.asr.data.text import (
+    check_size,
+    normalise,
+    read_lines,
+    spoken,
+    unpunctuated,
+    unreadable,
+)
+from optuna_asr.asr.data.text_rules import TextRules
 from optuna_asr.asr.language.arpa import clean_arpa, unigrams, write_arpa
 from optuna_asr.asr.language.lexicon import read_lexicon, spelling_lexicon
 from optuna_asr.asr.language.ngram import kneser_ney
 from optuna_asr.errors import InputError
 from optuna_asr.flow import File, digest, stage, workdir
+
+_MAX_TEXT_WORDS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,25 @@ def input_file(path: Path) -> File:
         return File.of(path)
     except OSError as error:
         raise unreadable(path, error) from None
+
+
+def read_sentences(path: Path, rules: TextRules) -> list[tuple[str, ...]]:
+    """Return the words of each line of a user's text, as those of a transcript would be."""
+    sentences = []
+    size = 0
+    for _, line in read_lines(path):
+        words = rules.words_of(spoken(line))
+        size += len(words)
+        if size > _MAX_TEXT_WORDS:
+            raise InputError(
+                f"{path} has over {_MAX_TEXT_WORDS:,} words. Make an ARPA model of it with a tool "
+                "such as KenLM, and give that to --lm."
+            )
+        if words:
+            sentences.append(tuple(map(sys.intern, words)))
+    if not sentences:
+        raise InputError(f"{path} has no words.")
+    return sentences
 
 
 def _as_in_transcripts(word: str) -> str:

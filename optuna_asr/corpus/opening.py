@@ -29,12 +29,14 @@ class NamedLayout(NamedTuple):
 
 def read_corpus(options: CorpusOptions) -> NamedLayout:
     """List the corpus. The options' lexicon, LM and speaker lists replace its own."""
+    if options.lm and options.lm_text:
+        raise InputError("Give either --lm or --lm-text, from which an LM is made.")
     root = _locate(options.corpus)
     layout = read_layout(root)
     layout = replace(
         layout,
         lexicon=options.lexicon or layout.lexicon,
-        lm=options.lm or layout.lm,
+        lm=None if options.lm_text else options.lm or layout.lm,
         dev_speakers=options.dev_speakers or layout.dev_speakers,
         test_speakers=options.test_speakers or layout.test_speakers,
     )

@@ -1,22 +1,30 @@
 """A hybrid network, sequence-trained by natural gradient: after Haider and Woodland (2017)."""
 
+from dataclasses import replace
+
 from optuna_asr.asr.nnet.distortion import Distortion
 from optuna_asr.flow import Plan
 from optuna_asr.recipes.network_parameters import NetworkParameters, SequenceParameters
-from optuna_asr.recipes.networks import NetworkSystem, filterbank_features
+from optuna_asr.recipes.networks import NetworkSystem, encoder_features, filterbank_features
 from optuna_asr.recipes.sizes import Beam
-from optuna_asr.recipes.stages.corpus import Corpus
+from optuna_asr.recipes.stages.pretrained_corpus import EncoderCorpus
 from optuna_asr.recipes.systems import System
 
 
 def mgb_ng(
-    corpus: Corpus,
+    corpus: EncoderCorpus,
     seed: int,
     network: NetworkParameters,
     sequence: SequenceParameters,
     beam: Beam = 15.0,
 ) -> Plan:
-    if corpus.speakers == "corpus":
+    architecture = network.architecture
+    if corpus.checkpoint:
+        aligner = System.first_triphones(corpus.with_speakers("corpus"))
+        features = encoder_features(corpus, corpus.checkpoint)
+        distortion = Distortion.of_encoder_outputs(network.augmentation)
+        architecture = replace(architecture, stride=2)  # an encoder's frames are twice as long
+    elif corpus.speakers == "corpus":
         aligner = System.adapted(corpus)
         features = aligner.features
         distortion = Distortion.of_adapted_features(network.augmentation)
@@ -27,7 +35,7 @@ def mgb_ng(
 
     frame_training = network.training(distortion, seed)
     system = NetworkSystem.cross_entropy(
-        aligner, features, network.architecture, frame_training, states=network.states
+        aligner, features, architecture, frame_training, states=network.states
     )
     if sequence.optimizer != "none":
         system = system.sequence_trained(sequence.training(after=frame_training), beam)

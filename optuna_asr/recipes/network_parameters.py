@@ -22,13 +22,15 @@ Fisher = Literal["kronecker", "frame", "utterance"]
 
 
 def _network_kind(corpus: Corpus) -> tuple[Kind, None]:
-    """Convolutions need a frequency axis, which adapted features do not have."""
-    return "tdnn" if corpus.speakers == "corpus" else "cnn-tdnn", None
+    """Convolutions need a frequency axis, which only filterbanks have."""
+    return "tdnn" if corpus.speakers == "corpus" or corpus.checkpoint else "cnn-tdnn", None
 
 
 def _epochs(corpus: Corpus) -> tuple[int, None]:
     """An epoch without convolutions costs less, so the same time buys more of them."""
     epochs, _ = sizes.epochs(corpus)
+    if corpus.checkpoint:  # its features leave less to learn
+        return max(epochs // 2, 1), None
     return round(1.25 * epochs) if corpus.speakers == "corpus" else epochs, None
 
 

@@ -11,6 +11,8 @@ from optuna_asr.asr.nnet.network import Architecture
 from optuna_asr.asr.nnet.targets import Targets, TargetSettings
 from optuna_asr.asr.nnet.train_frame import FrameTraining
 from optuna_asr.asr.nnet.train_sequence import SequenceTraining
+from optuna_asr.asr.pretrained.checkpoint import Checkpoint
+from optuna_asr.asr.pretrained.extractor import EncoderOutputs
 from optuna_asr.flow import Job
 from optuna_asr.recipes.front_end import CorpusFeatures, FrontEnd
 from optuna_asr.recipes.stages import nnet
@@ -29,6 +31,13 @@ def filterbank_features(corpus: Corpus) -> CorpusFeatures:
     each_file_alone = corpus.with_speakers("file")
     features = CorpusFeatures.of(each_file_alone, front_end, SpeedCopies(rate), Padding())
     return features.normalised(Normalise(by="utterance"), prior_seconds=2.0)
+
+
+def encoder_features(corpus: Corpus, checkpoint: Checkpoint) -> CorpusFeatures:
+    """Return a pretrained encoder's output, for the same copies as in the function above."""
+    front_end = FrontEnd(EncoderOutputs(checkpoint))
+    speeds = SpeedCopies(EncoderOutputs.rate)
+    return CorpusFeatures.of(corpus.with_speakers("file"), front_end, speeds, Padding())
 
 
 @dataclass(frozen=True)

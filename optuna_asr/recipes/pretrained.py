@@ -21,32 +21,49 @@ from optuna_asr.recipes.stages import pretrained as stages
 from optuna_asr.recipes.stages.pretrained_corpus import PretrainedCorpus
 
 _ADAPTER_RANK = 32
-# Training more weights than this without adapters takes over 4 GB.
-_MOST_TRAINED_WEIGHTS = 90e6
+_MOST_TRAINED_WEIGHTS = 90e6  # training more without adapters takes over 4 GB
 _WEIGHTS_A_LAYER = 12  # times the square of the width; a decoder's layer has a third more
+# The start trains as many of the encoder's layers as this allows, in weights times hours of speech.
+# That takes a core about ten minutes.
+_START_WORK = 75e6
+
+
+def _layer_weights(corpus: PretrainedCorpus) -> int:
+    return _WEIGHTS_A_LAYER * corpus.checkpoint.width**2
 
 
 def _encoder_layers(corpus: PretrainedCorpus) -> tuple[int, Int]:
     """Steps of several layers let trials share the output of the frozen ones."""
     layers = corpus.checkpoint.layers
     step = max(layers // 3, 1)
-    return min(2 * step, layers), Int(layers % step, layers, step=step)
+    choices = range(layers % step, layers + 1, step)
+    epochs, _ = _epochs(corpus)
+    affordable = _START_WORK / (_layer_weights(corpus) * epochs * corpus.train.hours)
+    least = (
+        choices[0] if corpus.checkpoint.family == "whisper" else choices[1]
+    )  # CTC has no decoder
+    start = max((count for count in choices if count <= affordable), default=least)
+    return max(start, least), Int(choices[0], layers, step=step)
 
 
 def _adapter_rank(corpus: PretrainedCorpus) -> tuple[int, Choice | None]:
     checkpoint = corpus.checkpoint
     layers = checkpoint.layers * (7 / 3 if checkpoint.family == "whisper" else 1)
-    if layers * _WEIGHTS_A_LAYER * checkpoint.width**2 > _MOST_TRAINED_WEIGHTS:
+    if layers * _layer_weights(corpus) > _MOST_TRAINED_WEIGHTS:
         return _ADAPTER_RANK, None
     return 0, Choice([0, _ADAPTER_RANK])
 
 
 def _epochs(corpus: PretrainedCorpus) -> tuple[float, Float]:
-    start = min(max(3 * corpus.train.hours**-0.4, 1), 12)
+    start = round(min(max(2.3 * corpus.train.hours**-0.4, 1), 10))
     if not corpus.checkpoint.transcribes:
-        start *= 4
-    start = round(start)
-    return start, Float(start / 4, start * 3, log=True)
+        start *= 5
+    return start, Float(start / 2, start * 4, log=True)
+
+
+def _learning_rate(corpus: PretrainedCorpus) -> tuple[float, Float]:
+    start = 5e-5 if corpus.checkpoint.family == "whisper" else 2e-4
+    return start, Float(start / 5, start * 5, log=True)
 
 
 def _copies(corpus: PretrainedCorpus) -> tuple[int, None]:
@@ -61,8 +78,8 @@ class TuningParameters:
     adapter_rank: Annotated[int, Limits(0, 1024), Suited(_adapter_rank)]
     epochs: Annotated[float, Limits(0.01, 10_000), Suited(_epochs)]
     copies: Annotated[int, Limits(1, 100), Suited(_copies)]
-    learning_rate: Annotated[Positive, Float(1e-5, 4e-4, log=True)] = 1e-4
-    masking: Annotated[float, Limits(0, 0.9), Float(0.0, 0.3)] = 0.1
+    learning_rate: Annotated[Positive, Suited(_learning_rate)]
+    masking: Annotated[float, Limits(0, 0.9), Float(0.0, 0.2)] = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ import rewrite
 import soundfile
 from corpora import filterbanks, tones, write_corpus
 
+from optuna_asr.asr.data.layouts import read_layout
 from optuna_asr.errors import InputError
 from optuna_asr.recipes.systems import System
 
@@ -184,3 +185,20 @@ def test_a_huge_file_is_refused_unread(beep, parts, tmp_path, opened):
             file.truncate(1 << 40)  # sparse
         with pytest.raises(InputError, match="larger than the limit"):
             opened(root)
+
+
+def test_more_text_gives_the_lm_its_words_however_it_is_saved(cli):
+    corpus = write_corpus(cli.folder / "beep")
+    rows = [
+        f"{u.audio},{' '.join(u.words)},{u.speaker}" for u in read_layout(corpus).parts["train"]
+    ]
+    (cli.folder / "beep.csv").write_text("\n".join(["audio,text,speaker", *rows]))
+    (cli.folder / "more.txt").write_bytes(
+        "\ufeffA zebra, [noise] an ox.\r\n\r\n<s> ZEBRA </s>\r\n".encode()
+    )
+    plain = cli.json("check", "--corpus", "beep.csv")
+    more = cli.json("check", "--corpus", "beep.csv", "--lm-text", "more.txt")
+    assert more["vocabulary"] == plain["vocabulary"] + len(["A", "ZEBRA", "AN", "OX"])
+    both = cli("check", "--corpus", "beep.csv", "--lm-text", "more.txt", "--lm", "more.txt")
+    assert both.returncode == 2
+    assert "either --lm or --lm-text" in both.stderr

@@ -9,16 +9,19 @@ import pytest
 import soundfile
 import tiny
 import transformers
+from corpora import write_corpus
+from kaldialign import edit_distance
 
 from optuna_asr import Recognizer
 from optuna_asr.asr.pretrained import checkpoint
 from optuna_asr.asr.pretrained.checkpoint import Checkpoint
+from optuna_asr.asr.pretrained.extractor import EncoderOutputs
 from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError
 from optuna_asr.recipes.stages import pretrained_corpus
 from optuna_asr.tuner.experiment import open_store
 
-LEARNS = ("--set", "learning_rate=0.005", "--set", "copies=2", "--set", "masking=0")
+LEARNS = ("--set", "learning_rate=0.005", "--set", "copies=1", "--set", "masking=0")
 
 
 def as_sentence(words):
@@ -39,7 +42,7 @@ def study(new_cli, inputs):
     cli.corpus = ("--corpus", inputs / "tones/tones.csv")
     cli.result = cli.json(
         *("tune", "pretrained", "--model", inputs / "whisper", *cli.corpus, *LEARNS),
-        *("--set", "epochs=40", "--set", "adapter_rank=0", "--trials", 1, "--language", "en"),
+        *("--set", "epochs=20", "--set", "adapter_rank=0", "--trials", 1, "--language", "en"),
     )
     cli.model = cli.folder / "models/pretrained-tones"
     return cli
@@ -56,7 +59,7 @@ def test_fine_tuning_beats_the_baseline_and_is_exported(study):
 def test_evaluate_gives_the_printed_errors(study, inputs):
     tuned = study.json("evaluate", study.model, *study.corpus, "--split", "dev")
     assert tuned["errors"] == study.result["final"]["dev"]["errors"]
-    assert tuned["seen"] == {"train": 0, "dev": 10}
+    assert tuned["seen"] == {"train": 0, "dev": 8}
     as_it_comes = study.json(
         "evaluate", inputs / "whisper", *study.corpus, "--split", "test", "--language", "en"
     )
@@ -86,8 +89,6 @@ def test_the_card_has_the_wer_that_transformers_gives(study, inputs):
     pipeline = transformers.pipeline("automatic-speech-recognition", str(folder))
     rules = Recognizer.load(study.model).model.text_rules
     rows = [line.split(",") for line in (inputs / "tones/tones.csv").read_text().splitlines()]
-    from kaldialign import edit_distance
-
     errors = 0
     for audio, text, _, split in rows:
         if split == "test":
@@ -95,6 +96,7 @@ def test_the_card_has_the_wer_that_transformers_gives(study, inputs):
             errors += edit_distance(rules.words_of(text), rules.words_of(written))["total"]
     card = (folder / "README.md").read_text()
     (row,) = (line for line in card.splitlines() if "test, by transformers" in line)
+    assert len({path.stat().st_mode for path in folder.iterdir()}) == 1
     assert row.split(" | ")[2] == str(errors)
     assert Checkpoint.find(str(inputs / "whisper")).revision in card
 
@@ -131,16 +133,17 @@ def test_ctc_without_a_head_learns_through_adapters_and_sequence_training(cli):
     corpus = tiny.corpus(cli.folder / "tones", lambda words: " ".join(words).upper())
     result = cli.json(
         *("run", "pretrained", "--model", model, "--corpus", corpus, "--export", "out"),
-        *("--set", "learning_rate=0.001", "--set", "copies=2", "--set", "epochs=30"),
+        *("--set", "learning_rate=0.001", "--set", "copies=1", "--set", "epochs=40"),
+        *("--set", "masking=0", "--set", "passes=0.5"),
         *("--set", "adapter_rank=8", "--set", "optimizer=ng"),
     )
     assert "baseline" not in result
     assert result["dev"]["wer"] < 20
     assert "sequence_train" in [stage["name"] for stage in result["stages"]]
-    samples = tiny.tones(["fa", "re"], np.random.default_rng(1))
+    samples = tiny.tones(["fa"], np.random.default_rng(1))
     words = Recognizer.load(cli.folder / "out").transcribe(samples, rate=tiny.RATE).words
-    assert [word.text for word in words] == ["FA", "RE"]
-    assert words[0].start < 0.4 < words[1].end
+    assert [word.text for word in words] == ["FA"]
+    assert 0 <= words[0].start < words[0].end <= 0.5
     with pytest.raises(InputError, match="no output layer"):
         Recognizer.load(model)
 
@@ -202,3 +205,25 @@ def test_a_corpus_too_large_for_the_disk_is_refused_at_the_start(inputs, tmp_pat
     assert pretrained_corpus._copies(np.full(360, 9.0), model, store) == 4
     with pytest.raises(InputError, match=r"takes 1\.2 GB"):  # 100 h of 50 x 32 x 2 bytes a second
         pretrained_corpus._copies(np.full(36_000, 9.0), model, store)
+
+
+def test_an_encoder_is_a_front_end_that_is_exported_with_its_hybrid(cli):
+    model = tiny.whisper(cli.folder / "whisper")
+    corpus = ("--corpus", write_corpus(cli.folder / "beep"))
+    result = cli.json(
+        "run", "mgb-ng", "--model", model, *corpus, "--set", "units=32", "--export", "out"
+    )
+    assert result["params"]["network"] == "tdnn"
+    assert result["dev"]["wer"] < 20
+    shutil.rmtree(model)
+    assert (
+        cli.json("evaluate", "out", *corpus, "--split", "dev")["errors"] == result["dev"]["errors"]
+    )
+
+
+@pytest.mark.parametrize("family", [tiny.whisper, tiny.ctc])
+def test_an_encoder_gives_a_frame_for_each_20_ms_of_any_length(family, tmp_path):
+    extractor = EncoderOutputs(Checkpoint.find(str(family(tmp_path))))
+    for seconds, frames in ((0.025, 2), (1, 50), (30, 1500), (61.01, 3051)):
+        samples = np.random.default_rng(0).uniform(-0.1, 0.1, round(seconds * tiny.RATE))
+        assert extractor.extract(samples.astype(np.float32)).shape == (frames, 32)

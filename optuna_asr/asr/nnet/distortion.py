@@ -45,6 +45,10 @@ class Distortion:
             masks=strength / 120,
         )
 
+    @classmethod
+    def of_encoder_outputs(cls, strength: float) -> Self:
+        return cls(tempo=0.1 * strength, masks=strength / 240)
+
     def tempos(self, count: int, rng: np.random.Generator) -> np.ndarray:
         return 1 + rng.uniform(-self.tempo, self.tempo, count)
 

@@ -1,13 +1,15 @@
 """Finding a pretrained model, on the Hugging Face hub or in a folder. This loads no weights."""
 
 import contextlib
+import glob
 import hashlib
 import importlib.util
 import json
 import re
+import shutil
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -44,6 +46,15 @@ class Checkpoint:
     width: int
     transcribes: bool
 
+    def __str__(self) -> str:
+        return f"{self.name}, revision {self.revision[:12]}"
+
+    def copied_to(self, folder: Path) -> Self:
+        folder.mkdir()
+        for path in _files(self.folder, language=None):
+            shutil.copyfile(path, folder / path.name)
+        return replace(self, folder=folder)
+
     @property
     def key(self) -> str:
         """Stands for the files, wherever they lie."""
@@ -75,7 +86,7 @@ class Checkpoint:
                 "folder."
             )
         if not revision:
-            files = sorted({path for form in _patterns(language) for path in folder.glob(form)})
+            files = _files(folder, language)
             digests = " ".join(f"{path.name} {file_digest(path)}" for path in files)
             revision = hashlib.sha256(digests.encode()).hexdigest()[:40]
         is_whisper = config["model_type"] == "whisper"
@@ -128,7 +139,12 @@ def read_config(folder: Path, name: str) -> dict[str, Any]:
 
 
 def _patterns(language: str | None) -> list[str]:
-    return ["*.json", "*.txt", _WEIGHTS, f"adapter.{language}.safetensors"]
+    adapter = [f"adapter.{glob.escape(language)}.safetensors"] if language else []
+    return ["*.json", "*.txt", _WEIGHTS, *adapter]
+
+
+def _files(folder: Path, language: str | None) -> list[Path]:
+    return sorted({path for pattern in _patterns(language) for path in folder.glob(pattern)})
 
 
 def _download(name: str, language: str | None) -> Path:

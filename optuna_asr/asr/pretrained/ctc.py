@@ -15,7 +15,7 @@ from transformers import AutoModelForCTC, Wav2Vec2CTCTokenizer, Wav2Vec2FeatureE
 
 from optuna_asr.asr.pretrained.alignment import boundaries
 from optuna_asr.asr.pretrained.ctc_search import PrefixSearch
-from optuna_asr.asr.pretrained.loading import load_model, load_part, quiet_transformers
+from optuna_asr.asr.pretrained.loading import load_model, load_part, save_parts
 from optuna_asr.asr.pretrained.network import (
     RATE,
     Hypothesis,
@@ -199,9 +199,7 @@ class Ctc(Network):
         return words
 
     def save(self, folder: Path) -> None:
-        with quiet_transformers():
-            for part in (self.model, self._tokenizer, self._extractor):
-                part.save_pretrained(folder)
+        save_parts([self.model, self._tokenizer, self._extractor], folder)
 
 
 def _tokenizer_of(tokens: list[str]) -> Wav2Vec2CTCTokenizer:

@@ -1,7 +1,8 @@
 """Loading with transformers: safetensors alone, no remote code, and no noise on the terminal."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+import shutil
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,14 @@ def load_model(kind: Any, folder: Path, device: str, may_lack: tuple[str, ...] =
     if missing := [name for name in loading["missing_keys"] if not name.endswith(may_lack)]:
         raise InputError(f"The model in {folder} lacks weights, such as {min(missing)}.")
     return model.to(device).eval().requires_grad_(False)
+
+
+def save_parts(parts: Iterable[Any], folder: Path) -> None:
+    with quiet_transformers():
+        for part in parts:
+            part.save_pretrained(folder)
+    for weights in folder.glob("*.safetensors"):  # safetensors lets only the owner read them
+        shutil.copymode(folder / "config.json", weights)
 
 
 def stock_pipeline(folder: Path, device: str) -> Callable[[np.ndarray], str]:

@@ -14,7 +14,7 @@ from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
 
 from optuna_asr.asr.pretrained import whisper_layers
 from optuna_asr.asr.pretrained.alignment import boundaries
-from optuna_asr.asr.pretrained.loading import load_model, load_part, quiet_transformers
+from optuna_asr.asr.pretrained.loading import load_model, load_part, save_parts
 from optuna_asr.asr.pretrained.network import (
     FRAME_SHIFT,
     RATE,
@@ -258,9 +258,7 @@ class Whisper(Network):
                 t for t in generation.suppress_tokens or () if t > self._end
             ]
             generation.begin_suppress_tokens = None
-        with quiet_transformers():
-            for part in (self.model, self._tokenizer, self._extractor):
-                part.save_pretrained(folder)
+        save_parts([self.model, self._tokenizer, self._extractor], folder)
 
 
 def _mask_bands(log_mel: Tensor, rng: np.random.Generator) -> None:

@@ -86,13 +86,24 @@ class Decoded(NamedTuple):
 
 
 def decode(
-    decoder: Any, embedded: Tensor, audio: Audio, past: Sequence[KeysValues] = ()
+    decoder: Any,
+    embedded: Tensor,
+    audio: Audio,
+    past: Sequence[KeysValues] = (),
+    counts: Sequence[int] = (),
 ) -> Decoded:
     """Run the decoder on the first tokens, or on one more after the ``past`` ones.
 
-    ``embedded`` is ``[rows, tokens, width]``. Each utterance of ``audio`` has as many rows in turn.
+    ``embedded`` is ``[rows, tokens, width]``. The utterances of ``audio`` have those rows in turn:
+    as many as ``counts`` says, or else all the same number.
     """
-    _, length, width = embedded.shape
+    rows, length, width = embedded.shape
+    utterances = len(audio.log_weights)
+    counts = counts or [rows // utterances] * utterances
+    # The rows of one utterance share its keys and values, so they are laid side by side.
+    most = max(counts)
+    places = [i * most + row for i, count in enumerate(counts) for row in range(count)]
+    index = torch.tensor(places, device=embedded.device)
     first = past[0].keys.shape[2] if past else 0
     x = embedded + decoder.embed_positions.weight[first : first + length]
     present = []
@@ -105,11 +116,12 @@ def decode(
         present.append(seen)
         x = x + _attend(layer.self_attn, normed, seen, causal=not past)
 
-        # The rows of one utterance share its keys and values.
-        query = layer.encoder_attn_layer_norm(x).view(len(audio.log_weights), -1, width)
+        normed = layer.encoder_attn_layer_norm(x)
+        query = normed.new_zeros(utterances * most, length, width).index_copy(0, index, normed)
+        query = query.view(utterances, most * length, width)
         queries.append(query)
         heard = _attend(layer.encoder_attn, query, audio.layers[i], audio.log_weights)
-        x = x + heard.view(x.shape)
+        x = x + heard.view(-1, length, width).index_select(0, index)
         x = x + _feed_forward(layer, x)
     return Decoded(decoder.layer_norm(x), present, queries)
 

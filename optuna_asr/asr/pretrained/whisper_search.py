@@ -12,9 +12,11 @@ from optuna_asr.asr.pretrained import whisper_layers
 from optuna_asr.asr.pretrained.whisper_layers import Audio, KeysValues
 
 _MARGIN = 5.0  # nats: a reading further behind the best is not followed up
+_LEAST_SCORE = -1e30  # a banned token has less
 # A reading may end only where the end is within this of the likeliest token. Otherwise a short
 # wrong reading would beat a long right one.
 _END_MARGIN = 2.5
+_KEPT_SHARE = 0.7  # dropping finished utterances copies the others, so it waits for several
 # A phrase is a loop once it has come so many times in a row, and fills so many tokens.
 _LOOP_REPEATS = 3
 _LOOP_TOKENS = 20
@@ -36,16 +38,27 @@ class _Beam:
     ended: list[Reading] = field(default_factory=list)
     looped: list[Reading] = field(default_factory=list)
 
-    def advance(self, steps: list[tuple[float, int, int]], size: int, end: int) -> list[int]:
-        """Take ``(score, row, token)``, best first. Return the rows that the live ones continue."""
+    def advance(self, choices: list[list[tuple[int, float]]], size: int, end: int) -> list[int]:
+        """Take each live reading's next tokens, with their log probabilities, likeliest first.
+
+        Return the numbers of the readings that those which are now live go on from.
+        """
+        steps = [
+            (reading.score + log_prob, row, token)
+            for row, reading in enumerate(self.live)
+            for token, log_prob in choices[row]
+            if token != end or log_prob >= choices[row][0][1] - _END_MARGIN
+        ]
+        steps.sort(reverse=True)
         live: list[Reading] = []
         rows = []
         for score, row, token in steps:
-            if len(live) == size or score == -math.inf:
+            if len(live) == size or score < self._floor(live, size):
                 break
             tokens = self.live[row].tokens
             if token == end:
                 self.ended.append(Reading(tokens, score))
+                self.ended.sort(key=lambda reading: -reading.score)
             elif shortened := without_loop((*tokens, token)):
                 self.looped.append(Reading(shortened, score))
             elif len(tokens) + 1 >= self.limit:
@@ -56,16 +69,12 @@ class _Beam:
         self.live = live
         return rows
 
-    def is_done(self, size: int) -> bool:
-        if not self.live:
-            return True
-        scores = sorted((reading.score for reading in self.ended), reverse=True)
-        if not scores:
-            return False
-        to_beat = scores[0] - _MARGIN
-        if len(scores) >= size:
-            to_beat = max(to_beat, scores[size - 1])
-        return self.live[0].score < to_beat
+    def _floor(self, live: list[Reading], size: int) -> float:
+        """Return the score that a reading needs if it is to be followed up."""
+        floors = [readings[0].score - _MARGIN for readings in (live, self.ended) if readings]
+        if len(self.ended) >= size:
+            floors.append(self.ended[size - 1].score)
+        return max(floors, default=_LEAST_SCORE)
 
     def results(self) -> list[Reading]:
         readings = self.ended or self.looped or [Reading((), 0.0)]
@@ -111,48 +120,30 @@ def beam_search(
     text_embeddings = decoder.embed_tokens.weight[: end + 1]
     tokens = prompts
     past: list[KeysValues] = []
-    scores = torch.zeros(len(beams), 1, device=prompts.device)
     while True:
-        decoded = whisper_layers.decode(decoder, decoder.embed_tokens(tokens), audio, past)
+        counts = [len(beam.live) for beam in active]
+        decoded = whisper_layers.decode(decoder, decoder.embed_tokens(tokens), audio, past, counts)
         logits = decoded.outputs[:, -1] @ text_embeddings.T
-        steps = _best_steps(logits.index_fill_(1, banned, -math.inf), scores, size, end)
+        log_probs, best = logits.index_fill_(1, banned, -math.inf).log_softmax(1).topk(size + 1)
+        choices = [
+            list(zip(*row, strict=True))
+            for row in zip(best.tolist(), log_probs.tolist(), strict=True)
+        ]
 
-        kept = []
         rows = []
-        next_steps = []
-        for i, beam in enumerate(active):
-            continued = beam.advance(steps[i], size, end)
-            if beam.is_done(size):
-                continue
-            spare = size - len(continued)  # every utterance keeps as many rows
-            kept.append(i)
-            rows += [i * scores.shape[1] + row for row in continued + [0] * spare]
-            next_steps += [(reading.tokens[-1], reading.score) for reading in beam.live]
-            next_steps += [(end, -math.inf)] * spare
-        if not kept:
+        first = 0
+        for beam, count in zip(active, counts, strict=True):
+            rows += [first + row for row in beam.advance(choices[first : first + count], size, end)]
+            first += count
+        if not rows:
             return [beam.results() for beam in beams]
 
-        if len(kept) < len(active):
+        kept = [i for i, beam in enumerate(active) if beam.live]
+        if len(kept) <= _KEPT_SHARE * len(active):
             active = [active[i] for i in kept]
             audio = Audio(_rows_of(audio.layers, kept), audio.log_weights[kept])
         past = _rows_of(decoded.past, rows)
-        tokens = prompts.new_tensor([[token] for token, _ in next_steps])
-        scores = scores.new_tensor([score for _, score in next_steps]).view(len(kept), size)
-
-
-def _best_steps(
-    logits: Tensor, scores: Tensor, size: int, end: int
-) -> list[list[tuple[float, int, int]]]:
-    """Return each utterance's best ``(score, row, token)``, of which ``size`` do not end."""
-    utterances, rows = scores.shape
-    log_probs, tokens = logits.log_softmax(1).topk(size + 1)
-    too_early = (tokens == end) & (log_probs < log_probs[:, :1] - _END_MARGIN)
-    totals = scores.view(-1, 1) + log_probs.masked_fill(too_early, -math.inf)
-    best, places = totals.view(utterances, -1).topk(min(2 * size, rows * (size + 1)))
-    from_rows = places // (size + 1)
-    best_tokens = tokens.view(utterances, -1).gather(1, places)
-    columns = zip(best.tolist(), from_rows.tolist(), best_tokens.tolist(), strict=True)
-    return [list(zip(*column, strict=True)) for column in columns]
+        tokens = prompts.new_tensor([[r.tokens[-1]] for beam in active for r in beam.live])
 
 
 def _rows_of(layers: Sequence[KeysValues], rows: list[int]) -> list[KeysValues]:

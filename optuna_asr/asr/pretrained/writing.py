@@ -21,6 +21,11 @@ class Writing:
     characters: str
 
     @classmethod
+    def unknown(cls) -> Self:
+        """Stands in where only the encoder is of interest, and need not be padded to 30 s."""
+        return cls(capitals=False, characters="")
+
+    @classmethod
     def of(cls, texts: Collection[str]) -> Self:
         with_small_letters = sum(text != text.upper() for text in texts)
         capitals = with_small_letters < _MIXED_SHARE * len(texts)

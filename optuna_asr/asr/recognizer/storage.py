@@ -29,8 +29,9 @@ from optuna_asr.asr.hmm.tree import Tree
 from optuna_asr.asr.language.phone_graph import PhoneGraph
 from optuna_asr.asr.nnet.hybrid import Hybrid
 from optuna_asr.asr.nnet.network import Architecture
-from optuna_asr.asr.pretrained.checkpoint import Checkpoint
+from optuna_asr.asr.pretrained.checkpoint import EXPORTED_FOLDER, Checkpoint
 from optuna_asr.asr.pretrained.decoding import Decoding
+from optuna_asr.asr.pretrained.extractor import EncoderOutputs
 from optuna_asr.asr.pretrained.rescoring import LmWeights
 from optuna_asr.asr.pretrained.source import ModelSource
 from optuna_asr.asr.pretrained.word_lm import WordLm
@@ -64,6 +65,7 @@ _LAYOUTS = (
     # The front end and its steps
     _layout("front-end", Pipeline, extractor="extractor", steps="steps", trim_noise="trim_noise"),
     _layout("filterbanks", Filterbanks, filters="filters", rate="rate", level="speech_level"),
+    _layout("encoder", EncoderOutputs, checkpoint="checkpoint"),
     _layout("cepstra", Cepstra),
     _layout(
         "normalise",
@@ -184,28 +186,36 @@ def write_model(model: Model, folder: Path, version: str) -> archive.Encoded:
 
     ``version`` is that of this package.
     """
-    _write_for_mlflow(folder, requirement=f"optuna-asr>={version}")
     front_end = model.front_end
+    is_pretrained = isinstance(front_end.extractor, EncoderOutputs)
+    if isinstance(front_end.extractor, EncoderOutputs):
+        copy = front_end.extractor.checkpoint.copied_to(folder / EXPORTED_FOLDER)
+        front_end = dataclasses.replace(front_end, extractor=EncoderOutputs(copy))
+        model = dataclasses.replace(model, front_end=front_end)
     if any(type(part) not in _BY_CLASS for part in (front_end.extractor, *front_end.steps)):
         model = dataclasses.replace(model, probe=probe.repeatable_probe(front_end))
-    try:
-        encoded = archive.encode(model, folder, _layout_of, self_contained=True)
-    except TypeError as error:
-        raise PlanError(f"The model cannot be exported. {error}") from None
-    return archive.Encoded({"format": FORMAT, "model": encoded})
+    return _write(model, folder, version, is_pretrained)
 
 
 def write_pretrained_model(model: PretrainedModel, folder: Path, version: str) -> archive.Encoded:
     """Do as :func:`write_model`, for a model whose checkpoint is within ``folder`` already."""
-    _write_for_mlflow(folder, requirement=f"optuna-asr[pretrained]>={version}")
-    encoded = archive.encode(model, folder, _layout_of, self_contained=True)
-    return archive.Encoded({"format": PRETRAINED_FORMAT, "model": encoded})
+    return _write(model, folder, version, is_pretrained=True)
 
 
-def _write_for_mlflow(folder: Path, requirement: str) -> None:
+def _write(
+    model: Model | PretrainedModel, folder: Path, version: str, is_pretrained: bool
+) -> archive.Encoded:
     flavor = {"loader_module": "optuna_asr.asr.recognizer"}
     (folder / "MLmodel").write_text(json.dumps({"flavors": {"python_function": flavor}}))  # YAML
-    (folder / "requirements.txt").write_text(f"{requirement}\n")
+    package = "optuna-asr[pretrained]" if is_pretrained else "optuna-asr"
+    (folder / "requirements.txt").write_text(f"{package}>={version}\n")
+    try:
+        encoded = archive.encode(model, folder, _layout_of, self_contained=True)
+    except TypeError as error:
+        raise PlanError(f"The model cannot be exported. {error}") from None
+    return archive.Encoded(
+        {"format": PRETRAINED_FORMAT if is_pretrained else FORMAT, "model": encoded}
+    )
 
 
 def _layout_of(cls: type) -> Layout:

@@ -1,6 +1,6 @@
 """A corpus as recipes get it: checked, split, and written as Lhotse manifests."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -10,6 +10,7 @@ from optuna_asr.asr.data.audit import Segment
 from optuna_asr.asr.data.cuts import Manifest, Split, suitable_rate, write_manifest
 from optuna_asr.asr.data.text_rules import TextRules
 from optuna_asr.asr.data.transforms import EachFileAlone
+from optuna_asr.asr.pretrained.checkpoint import Checkpoint
 from optuna_asr.corpus.check import CorpusCheck
 from optuna_asr.corpus.opening import first_of, warnings_of
 from optuna_asr.corpus_options import CorpusOptions, Speakers
@@ -31,6 +32,7 @@ class Corpus:
         text_rules: How its transcripts were made into words.
         speakers: The value of ``--speakers``, or None if it is left to the recipe.
         summary: Lines for the user on its size, on what was chosen, and on its faults.
+        checkpoint: The pretrained model of ``--model``, if the corpus's type takes one.
     """
 
     name: str
@@ -43,13 +45,15 @@ class Corpus:
     text_rules: TextRules
     speakers: Speakers | None
     summary: str
+    checkpoint: Checkpoint | None = field(default=None, kw_only=True)
     preload: ClassVar[tuple[str, ...]] = ("optuna_asr.recipes.stages.preload",)
 
     @classmethod
     def open(cls, options: CorpusOptions, store: Store) -> Self:
-        if options.model or options.language:
-            option = "--model" if options.model else "--language"
-            raise InputError(f"{option} has no effect on this recipe. It is for pretrained.")
+        if options.model:
+            raise InputError("--model has no effect on this recipe. Use pretrained or mgb-ng.")
+        if options.language:
+            raise InputError("--language has no effect on this recipe. It is for pretrained.")
         check_options(options, store)
         return cls.of(checked(options, store), options, store)
 
@@ -72,6 +76,12 @@ class Corpus:
             speakers=options.speakers,
             summary=describe(check, _vocabulary(check), check.notes),
         )
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """What a study records besides the corpus's key."""
+        checkpoint = self.checkpoint
+        return {"--model": f"{checkpoint.name}@{checkpoint.revision}" if checkpoint else "unset"}
 
     def with_speakers(self, speakers: Speakers) -> Self:
         return replace(self, speakers=speakers)

@@ -24,6 +24,7 @@ from optuna_asr.asr.pretrained.source import ModelSource, Weights
 from optuna_asr.asr.pretrained.train import FineTuning
 from optuna_asr.asr.pretrained.transcriber import Transcriber
 from optuna_asr.asr.pretrained.word_lm import WordLm
+from optuna_asr.asr.pretrained.writing import Writing
 from optuna_asr.asr.progress import watching
 from optuna_asr.errors import InputError
 from optuna_asr.flow import File, Score, device, progress, report, stage, workdir
@@ -60,9 +61,8 @@ def short_utterances(split: Split, seen: list[Span], unusable: list[Span]) -> It
 def language(checkpoint: Checkpoint, split: Split, named: str | None) -> str:
     """Return the code of the language that is ``named``, or else of the one that Whisper hears."""
     from optuna_asr.asr.pretrained.whisper import Whisper  # this loads transformers
-    from optuna_asr.asr.pretrained.writing import Writing
 
-    whisper = Whisper(checkpoint.folder, "cpu", named, Writing(capitals=False, characters=""))
+    whisper = Whisper(checkpoint.folder, "cpu", named, Writing.unknown())
     if whisper.language:
         return whisper.language
     shuffled = split.then(RandomSpeeds(RATE, seed=0, speeds=(1.0,)))

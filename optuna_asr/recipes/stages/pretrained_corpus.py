@@ -1,10 +1,11 @@
 """A corpus together with the pretrained model that is to be tuned to it."""
 
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from optuna_asr import defaults
 from optuna_asr.asr.data.text import spoken
@@ -16,11 +17,13 @@ from optuna_asr.corpus.check import CorpusCheck
 from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError
 from optuna_asr.flow import Store, digest
+from optuna_asr.flow.store import size_of
 from optuna_asr.recipes.stages import pretrained
 from optuna_asr.recipes.stages.corpus import Corpus, check_options, checked, describe
 from optuna_asr.recipes.stages.pretrained import Transcripts
 
 _MOST_COPIES = 4
+_FEATURE_COPIES = 3.5  # of a hybrid's training speech: three speeds, with some padding
 _CACHED_HOURS = 30  # a larger corpus has fewer copies: it gets few epochs
 _DISK_SHARE = 0.5  # of the free room, for the copies of one trial
 _PADDING_SECONDS = 1.0  # about what the cache adds to an utterance
@@ -32,7 +35,6 @@ class PretrainedCorpus(Corpus):
     """Annotate ``corpus`` with this to get ``--model`` and ``--language`` too.
 
     Attributes:
-        checkpoint: The model.
         language: As named or detected. A CTC model needs none.
         transcripts: Those of train, with their case and punctuation.
         writing: How those are written.
@@ -40,7 +42,7 @@ class PretrainedCorpus(Corpus):
         longest_piece: The seconds of audio that a model which is trained on it can take at once.
     """
 
-    checkpoint: Checkpoint
+    checkpoint: Checkpoint = field(kw_only=True)
     language: str | None
     transcripts: Transcripts
     writing: Writing
@@ -52,8 +54,7 @@ class PretrainedCorpus(Corpus):
     def open(cls, options: CorpusOptions, store: Store) -> Self:
         check_libraries()
         check_options(options, store)
-        if options.speakers == "corpus":
-            raise InputError("--speakers corpus: a pretrained model takes each file alone.")
+        _refuse_speakers(options)
         check = checked(options, store)
         for name in ("dev", "test"):  # a tag is nothing that such a model writes
             check.splits[name] = opening.as_references(check.splits[name], check.text_rules, set())
@@ -69,8 +70,7 @@ class PretrainedCorpus(Corpus):
         longest = float(np.clip(seconds.max(), _SHORTEST_PIECE_LIMIT, LONGEST_SECONDS))
         summary = _describe(check, checkpoint, language, is_named=bool(options.language))
         return cls(
-            **vars(replace(corpus, summary=summary)),
-            checkpoint=checkpoint,
+            **vars(replace(corpus, checkpoint=checkpoint, summary=summary)),
             language=language,
             transcripts=Transcripts(texts, key=digest(texts)),
             writing=Writing.of(list(texts.values())),
@@ -80,12 +80,28 @@ class PretrainedCorpus(Corpus):
 
     @property
     def settings(self) -> dict[str, str]:
-        """What a study records of the model."""
-        checkpoint = self.checkpoint
-        return {
-            "--model": f"{checkpoint.name}@{checkpoint.revision}",
-            "--language": self.language or "unset",
-        }
+        return super().settings | {"--language": self.language or "unset"}
+
+
+@dataclass(frozen=True)
+class EncoderCorpus(Corpus):
+    """Annotate ``corpus`` with this to get the ``checkpoint`` of ``--model``, if that is given."""
+
+    @classmethod
+    def open(cls, options: CorpusOptions, store: Store) -> Self:
+        corpus = super().open(replace(options, model=None), store)
+        if not options.model:
+            return corpus
+        _refuse_speakers(options)
+        checkpoint = Checkpoint.find(options.model)
+        _check_room(_FEATURE_COPIES * corpus.train.hours, checkpoint, np.float32, store)
+        summary = f"{corpus.summary}\nThe features come from {checkpoint}"
+        return replace(corpus, checkpoint=checkpoint, speakers="file", summary=summary)
+
+
+def _refuse_speakers(options: CorpusOptions) -> None:
+    if options.speakers == "corpus":
+        raise InputError("--speakers corpus: a pretrained model takes each file alone.")
 
 
 def _copies(seconds: np.ndarray, checkpoint: Checkpoint, store: Store) -> int:
@@ -98,23 +114,26 @@ def _copies(seconds: np.ndarray, checkpoint: Checkpoint, store: Store) -> int:
         )
     hours = (usable + _PADDING_SECONDS).sum() / 3600
     copies = int(np.clip(_CACHED_HOURS // hours, 1, _MOST_COPIES))
-    needed = copies * hours * 3600 / FRAME_SHIFT * checkpoint.width * np.float16().nbytes
-    cached = sum(file.stat().st_size for file in store.root.glob("frozen_layers*/vectors.npy"))
-    room = shutil.disk_usage(store.root).free + cached
+    _check_room(copies * hours, checkpoint, np.float16, store)
+    return copies
+
+
+def _check_room(hours: float, checkpoint: Checkpoint, dtype: DTypeLike, store: Store) -> None:
+    needed = hours * 3600 / FRAME_SHIFT * checkpoint.width * np.dtype(dtype).itemsize
+    room = shutil.disk_usage(store.root).free + size_of(store.root)  # the cache can be emptied
     if needed > _DISK_SHARE * room:
         raise InputError(
             f"The frozen layers' output for this corpus takes {needed / 1e9:.1f} GB, and a study "
             f"needs twice that, but {store.root} has room for {room / 1e9:.1f} GB. Name a folder "
             "on a larger disk with --cache, or use less speech."
         )
-    return copies
 
 
 def _describe(
     check: CorpusCheck, checkpoint: Checkpoint, language: str | None, is_named: bool
 ) -> str:
     notes = [note for note in check.notes if "lexicon" not in note]
-    notes.append(f"the model is {checkpoint.name}, revision {checkpoint.revision[:12]}")
+    notes.append(f"the model is {checkpoint}")
     if language and not is_named:
         notes.append(f"the language is taken to be {language}; --language names another")
     if not checkpoint.transcribes:

@@ -82,6 +82,7 @@ class StudySpec(BaseModel):
     corpus: PathText = defaults.CORPUS
     lexicon: OptionalPath = None
     lm: OptionalPath = None
+    lm_text: OptionalPath = None
     dev_speakers: OptionalPath = None
     test_speakers: OptionalPath = None
     rirs: OptionalPath = None

@@ -12,7 +12,7 @@ from optuna_asr.wrapped.stages import Commands
 
 FORMAT = 1
 _MAX_CHARACTERS = 1_000_000
-_PATHS = ("lexicon", "lm", "dev_speakers", "test_speakers", "rirs", "cache", "export")
+_PATHS = ("lexicon", "lm", "lm_text", "dev_speakers", "test_speakers", "rirs", "cache", "export")
 # A file from someone else must not allow commands, and stages say what a command's options do.
 _NO_KEY = ("allow_commands", "pruner", "command", "metric", "metric_file", "input")
 _KEYS = [

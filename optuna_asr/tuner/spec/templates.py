@@ -98,6 +98,11 @@ def _options(spec: StudySpec, folder: Path) -> dict[str, Any]:
     for name, value in vars(spec.corpus_options).items():
         if isinstance(value, Path):
             options[name] = relative(value)
+    if spec.model:
+        is_folder = Path(spec.model).expanduser().is_dir()
+        options["model"] = relative(spec.model) if is_folder else spec.model
+    if spec.language:
+        options["language"] = spec.language
     if spec.speakers:
         options["speakers"] = spec.speakers
     if spec.keep_punctuation:
