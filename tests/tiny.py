@@ -78,9 +78,13 @@ def ctc(folder, kind="Wav2Vec2", head=True, **settings):
         **settings,
     )
     torch.manual_seed(0)
-    getattr(transformers, f"{kind}ForCTC" if head else f"{kind}Model")(config).save_pretrained(
-        folder
-    )
+    model = getattr(transformers, f"{kind}ForCTC" if head else f"{kind}Model")(config)
+    # Random convolutions would give a tone other features at each phase. These measure bands.
+    bands, average = (layer.conv for layer in model.base_model.feature_extractor.conv_layers)
+    cycles = torch.outer(torch.linspace(200, 6400, 32), torch.arange(40) / RATE)
+    bands.weight.data = (torch.cos(2 * torch.pi * cycles) * torch.hann_window(40))[:, None]
+    average.weight.data = torch.eye(32)[:, :, None].repeat(1, 1, 16) / 16
+    model.save_pretrained(folder)
     transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
     if head:
         (folder / "vocab.json").write_text(json.dumps({x: i for i, x in enumerate(LETTERS)}))

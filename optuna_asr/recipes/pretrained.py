@@ -151,15 +151,13 @@ def _plan(
     baseline: Plan | None = None,
 ) -> Plan:
     """Score on dev, and on test with the LM weight and penalty that dev chose."""
-    dev = stages.score(source, weights, corpus.dev, decoding)
-    test = stages.score(source, weights, corpus.test, decoding, weights_from=dev)
+    name = "score" if weights else "score_baseline"
+    dev = stages.score(source, weights, corpus.dev, decoding).named(name)
+    test = stages.score(source, weights, corpus.test, decoding, weights_from=dev).named(name)
     seen_audio = {}
     if weights:
         seen_audio["train"] = export.fingerprints(corpus.train.manifest)
         seen_audio["dev"] = export.fingerprints(corpus.dev.manifest)
-    else:
-        dev = dev.named("score baseline")
-        test = test.named("score baseline")
     recognizer = pretrained_export.recognizer(
         source=source,
         weights=weights,

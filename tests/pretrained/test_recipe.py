@@ -129,7 +129,7 @@ def test_a_model_that_training_makes_worse_is_exported_as_it_came(study, cli):
 
 
 def test_ctc_without_a_head_learns_through_adapters_and_sequence_training(cli):
-    model = tiny.ctc(cli.folder / "hubert", "Hubert", head=False)
+    model = tiny.ctc(cli.folder / "hubert", "Hubert", head=False, feat_extract_norm="layer")
     corpus = tiny.corpus(cli.folder / "tones", lambda words: " ".join(words).upper())
     result = cli.json(
         *("run", "pretrained", "--model", model, "--corpus", corpus, "--export", "out"),

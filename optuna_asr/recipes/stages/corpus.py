@@ -81,7 +81,7 @@ class Corpus:
     def settings(self) -> dict[str, str]:
         """What a study records besides the corpus's key."""
         checkpoint = self.checkpoint
-        return {"--model": f"{checkpoint.name}@{checkpoint.revision}" if checkpoint else "unset"}
+        return {"--model": f"{checkpoint.name}@{checkpoint.revision}"} if checkpoint else {}
 
     def with_speakers(self, speakers: Speakers) -> Self:
         return replace(self, speakers=speakers)

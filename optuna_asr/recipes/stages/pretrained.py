@@ -58,7 +58,7 @@ def short_utterances(split: Split, seen: list[Span], unusable: list[Span]) -> It
 
 
 @stage
-def language(checkpoint: Checkpoint, split: Split, named: str | None) -> str:
+def spoken_language(checkpoint: Checkpoint, split: Split, named: str | None) -> str:
     """Return the code of the language that is ``named``, or else of the one that Whisper hears."""
     from optuna_asr.asr.pretrained.whisper import Whisper  # this loads transformers
 

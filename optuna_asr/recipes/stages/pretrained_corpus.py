@@ -65,7 +65,7 @@ class PretrainedCorpus(Corpus):
         corpus = Corpus.of(check, options, store)
         language = options.language
         if checkpoint.family == "whisper":
-            language = store.run(pretrained.language(checkpoint, corpus.train, language))
+            language = store.run(pretrained.spoken_language(checkpoint, corpus.train, language))
         texts = {s.utterance.id: spoken(s.utterance.written) for s in check.used("train")}
         longest = float(np.clip(seconds.max(), _SHORTEST_PIECE_LIMIT, LONGEST_SECONDS))
         summary = _describe(check, checkpoint, language, is_named=bool(options.language))
