@@ -33,6 +33,8 @@ LONGEST = [
     "test_real_speech.py",
     "test_histories.py",
     "test_changes.py",
+    "test_recipe.py",
+    "test_whisper_tiny.py",
     "test_commands.py",
     "test_faults.py",
     "test_tune.py",

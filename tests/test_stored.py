@@ -1,7 +1,7 @@
 """What earlier releases saved must keep opening. Add samples to stored/; change none.
 
-They were made from `write_corpus`. The study files are in tune/test_study_file.py and
-wrapped/test_commands.py.
+They were made from `write_corpus` or `tiny.corpus`. The study files are in tune/test_study_file.py
+and wrapped/test_commands.py.
 """
 
 import contextlib
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tiny
 from corpora import write_corpus
 
 from optuna_asr import Recognizer
@@ -65,7 +66,7 @@ def test_a_stored_study_is_reported_and_goes_on(cli, version, study, command):
 
 
 @pytest.mark.parametrize(
-    "name", ["model-1-gmm", "model-1-network", "model-2-gmm", "model-2-network"]
+    "name", ["model-1-gmm", "model-1-network", "model-2-gmm", "model-2-network", "model-3-encoder"]
 )
 def test_a_stored_model_recognises_and_a_later_one_is_refused(name, tmp_path):
     shutil.unpack_archive(STORED / f"{name}.zip", model := tmp_path / "model")
@@ -99,3 +100,10 @@ def test_a_stored_model_gives_the_search_the_frames_that_its_release_did(
     scorer = model.acoustic_model.scorer("cpu")
     found = np.concatenate([scorer(features[i]).frames for i in range(len(features))])[::97]
     np.testing.assert_allclose(found, np.load(STORED / f"{name}-frames.npy"), atol=0.02, rtol=0.01)
+
+
+@pytest.mark.parametrize(("name", "text"), [("model-3-whisper", "Mi."), ("model-3-ctc", "MI")])
+def test_a_stored_pretrained_model_recognises(name, text, tmp_path):
+    shutil.unpack_archive(STORED / f"{name}.zip", tmp_path)
+    samples = tiny.tones(["mi"], np.random.default_rng(0))
+    assert Recognizer.load(tmp_path).transcribe(samples, rate=tiny.RATE).text == text

@@ -46,7 +46,7 @@ def whisper(folder, spread=0.05):
     model = transformers.WhisperForConditionalGeneration(config)
     with torch.no_grad():
         model.model.decoder.embed_tokens.weight.normal_(std=0.3)
-        model.model.encoder.conv1.weight.normal_(std=0.3)
+        _attend_to_loud_bands(model.model)
     model.generation_config = transformers.GenerationConfig(
         is_multilingual=True,
         lang_to_id={token: ids[token] for token in ("<|en|>", "<|de|>")},
@@ -59,6 +59,20 @@ def whisper(folder, spread=0.05):
     for part in (model, tokenizer, transformers.WhisperFeatureExtractor()):
         part.save_pretrained(folder)
     return folder
+
+
+def _attend_to_loud_bands(model):
+    """Stand in for pretraining: channels 0 to 19 measure bands, and attention follows their sum."""
+    bands, mix = model.encoder.conv1, model.encoder.conv2
+    bands.weight.zero_()
+    bands.weight[:20, :, 1] = 2 * torch.eye(20).repeat_interleave(4, dim=1)
+    bands.bias.fill_(-4)
+    mix.weight.zero_()
+    mix.weight[:20, :20, 1] = 2 * torch.eye(20)
+    mix.weight[31, :20, 1] = 2
+    for layer in model.decoder.layers:
+        layer.encoder_attn.k_proj.weight[[0, 16], 31] = 2
+        layer.encoder_attn.q_proj.bias[[0, 16]] = 8
 
 
 def ctc(folder, kind="Wav2Vec2", head=True, **settings):

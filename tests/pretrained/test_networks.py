@@ -12,7 +12,7 @@ import torch
 import transformers
 
 from optuna_asr.asr import device
-from optuna_asr.asr.pretrained import whisper_layers
+from optuna_asr.asr.pretrained import whisper_layers, whisper_search
 from optuna_asr.asr.pretrained.checkpoint import Checkpoint
 from optuna_asr.asr.pretrained.network import States
 from optuna_asr.asr.pretrained.source import ModelSource
@@ -93,8 +93,9 @@ def test_the_layers_above_a_cache_give_the_whole_encoder(whisper):
         torch.testing.assert_close(vectors[: len(whole)], whole, atol=1e-3, rtol=1e-3)
 
 
-def test_beam_search_scores_what_it_finds_as_the_loss_does(whisper):
-    """All tokens but three are banned, so the end is often the likeliest."""
+def test_beam_search_scores_what_it_finds_as_the_loss_does(whisper, monkeypatch):
+    """All tokens but three are banned, so that every reading can be scored."""
+    monkeypatch.setattr(whisper_search, "_MARGIN", 1e9)
     network = load(whisper, writing=SMALL_LETTERS)
     decoder = network.model.model.decoder
     end = network._end

@@ -42,7 +42,7 @@ def study(new_cli, inputs):
     cli.corpus = ("--corpus", inputs / "tones/tones.csv")
     cli.result = cli.json(
         *("tune", "pretrained", "--model", inputs / "whisper", *cli.corpus, *LEARNS),
-        *("--set", "epochs=20", "--set", "adapter_rank=0", "--trials", 1, "--language", "en"),
+        *("--set", "epochs=15", "--set", "adapter_rank=0", "--trials", 1, "--language", "en"),
     )
     cli.model = cli.folder / "models/pretrained-tones"
     return cli
