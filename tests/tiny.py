@@ -66,7 +66,7 @@ def _attend_to_loud_bands(model):
     bands, mix = model.encoder.conv1, model.encoder.conv2
     bands.weight.zero_()
     bands.weight[:20, :, 1] = 2 * torch.eye(20).repeat_interleave(4, dim=1)
-    bands.bias.fill_(-4)
+    bands.bias.zero_()
     mix.weight.zero_()
     mix.weight[:20, :20, 1] = 2 * torch.eye(20)
     mix.weight[31, :20, 1] = 2
