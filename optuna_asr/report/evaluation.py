@@ -241,7 +241,7 @@ def _notes_on(model: Model | PretrainedModel, by_speaker: bool) -> list[str]:
     if model.by_speaker and not by_speaker:
         notes.append("this model adapts to speakers: --speakers corpus pools each speaker's files")
     if isinstance(model, PretrainedModel) and not model.source.writing:
-        notes.append(f"this model was not fine-tuned, so its spelling is forgiven, by {NORMALISER}")
+        notes.append(f"this model is as it comes, so its spelling is forgiven, by {NORMALISER}")
     elif not model.seen_audio:
         notes.append("this model is too old to tell whether it was trained on some of this audio")
     return notes

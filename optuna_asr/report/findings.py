@@ -18,7 +18,7 @@ from optuna_asr.report import compute
 from optuna_asr.report.significance import Change
 from optuna_asr.report.verdict import verdict
 from optuna_asr.search import feasible
-from optuna_asr.tuner.results import StudyResult, System
+from optuna_asr.tuner.results import Evaluation, StudyResult, System
 from optuna_asr.tuner.spec.ranges import Interval, parse_range
 from optuna_asr.tuner.study import catalogue, standings
 from optuna_asr.tuner.study.definition import Definition
@@ -59,6 +59,7 @@ class Findings:
     status: Status
     verdict: str
     change: Change | None
+    change_from_baseline: Change | None
     revisions: list[list[str]]
     importance: dict[str, float]
     on_bounds: list[str]
@@ -87,6 +88,7 @@ class Findings:
             status=status,
             verdict=verdict(result, change, status),
             change=change,
+            change_from_baseline=_change_from_baseline(stored, result),
             revisions=[now.changes_since(was) for was, now in itertools.pairwise(stored.revisions)],
             importance=_importance(stored, complete),
             on_bounds=_on_bounds(stored.definition, best) if best else [],
@@ -111,6 +113,7 @@ class Findings:
             "status": self.status.word,
             "verdict": self.verdict,
             "change": self.change and asdict(self.change),
+            "change_from_baseline": self.change_from_baseline and asdict(self.change_from_baseline),
             "revisions": self.revisions,
             "importance": self.importance,
             "on_bounds": self.on_bounds,
@@ -136,8 +139,18 @@ def _change_on_test(stored: StoredStudy, result: StudyResult) -> Change | None:
         return None
     if result.start.trial not in finals or result.best.trial not in finals:
         return None
-    before = finals[result.start.trial].evaluation
-    after = finals[result.best.trial].evaluation
+    return _change(finals[result.start.trial].evaluation, finals[result.best.trial].evaluation)
+
+
+def _change_from_baseline(stored: StoredStudy, result: StudyResult) -> Change | None:
+    if not result.best or not result.baseline:
+        return None
+    assert result.best.trial is not None
+    best = stored.finals[result.best.trial].evaluation
+    return best.baseline and _change(best.baseline, best)
+
+
+def _change(before: Evaluation, after: Evaluation) -> Change | None:
     are_paired = before.test_errors and len(before.test_errors) == len(after.test_errors)
     if not are_paired or not after.test or not after.test.words:
         return None

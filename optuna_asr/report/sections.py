@@ -131,7 +131,10 @@ def sections(found: "Findings") -> Iterator[Section]:
     table = start_and_best(found.result)
     yield Section("Is the winner better than the start?", found.verdict, table)
     if found.result.best and found.result.baseline:
-        yield Section("Is it better than the download?", on_baseline(found.result.best))
+        text = on_baseline(found.result.best)
+        if found.change_from_baseline:
+            text += f" The winner differs from it on test by {found.change_from_baseline}."
+        yield Section("Is the winner better than the model as it comes?", text)
     yield from _limits(found)
     yield from _revisions(found)
     yield from _failures(found)

@@ -98,6 +98,7 @@ def test_beam_search_scores_what_it_finds_as_the_loss_does(whisper, monkeypatch)
     monkeypatch.setattr(whisper_search, "_MARGIN", 1e9)
     network = load(whisper, writing=SMALL_LETTERS)
     decoder = network.model.model.decoder
+    decoder.embed_tokens.weight *= 0.4
     end = network._end
     allowed = [*network.tokens("do re"), end]
     banned = torch.tensor([token for token in range(end) if token not in allowed])
@@ -124,6 +125,7 @@ def test_beam_search_scores_what_it_finds_as_the_loss_does(whisper, monkeypatch)
         scores = {tokens: score(i, tokens) for tokens in every}
         assert readings[0].tokens == max(scores, key=scores.get)
         assert len(readings) > 1
+        assert len(readings) > 3
         for tokens, found_score in readings:
             assert found_score == pytest.approx(scores[tokens], abs=1e-3)
 

@@ -104,7 +104,10 @@ def test_the_card_has_the_wer_that_transformers_gives(study, inputs):
 def test_the_report_and_mlflow_have_the_baseline(study, inputs):
     import mlflow
 
-    assert study.json("report")["baseline"] == study.result["baseline"]
+    report = study.json("report")
+    assert report["baseline"] == study.result["baseline"]
+    gain = report["baseline"]["test"]["wer"] - report["best"]["test"]["wer"]
+    assert report["change_from_baseline"]["points"] == pytest.approx(-gain)
     assert "After fine-tuning, test WER is" in study("report").stdout
     _, runs = study.runs()
     metrics = runs["pretrained-tones"].data.metrics
@@ -116,7 +119,15 @@ def test_the_report_and_mlflow_have_the_baseline(study, inputs):
 
 def test_a_model_that_training_makes_worse_is_exported_as_it_came(study, cli):
     result = cli.json(
-        *("tune", "pretrained", "--model", study.model, *study.corpus, "--trials", 1),
+        *(
+            "tune",
+            "pretrained",
+            "--model",
+            study.model / "huggingface",
+            *study.corpus,
+            "--trials",
+            1,
+        ),
         *("--set", "learning_rate=0.3", "--set", "epochs=1", "--set", "adapter_rank=0"),
         *("--language", "en"),
     )

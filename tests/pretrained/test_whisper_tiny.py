@@ -40,6 +40,7 @@ def test_fine_tuning_beats_a_baseline_that_is_forgiven_its_digits(run):
     assert result["dev"]["wer"] <= 10
     assert result["dev"]["wer"] < result["baseline"]["dev"]["wer"] < 70
     assert recognizer.model.source.language == "en"
+    assert recognizer.model.source.checkpoint.folder.joinpath("normalizer.json").is_file()
     assert len(recognizer.model.source.checkpoint.revision) == 40
 
 
@@ -60,6 +61,7 @@ def test_a_long_recording_has_its_words_at_their_times(run, rows):
         for text, start, end in spans
     ]
     assert np.mean(in_place) >= 0.75
+    assert np.mean([word.end - word.start for word in words]) < 0.6
 
 
 def test_noise_gives_no_words(run):

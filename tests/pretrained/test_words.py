@@ -19,11 +19,14 @@ from optuna_asr.asr.frontend.sound import Samples
 from optuna_asr.asr.language.ngram import kneser_ney
 from optuna_asr.asr.pretrained.alignment import boundaries
 from optuna_asr.asr.pretrained.ctc_search import PrefixSearch
+from optuna_asr.asr.pretrained.network import TimedText
 from optuna_asr.asr.pretrained.rescoring import Candidates, LmWeights, choose_weights
 from optuna_asr.asr.pretrained.sequence import NBest, expected_errors
 from optuna_asr.asr.pretrained.spelling import Respeller
 from optuna_asr.asr.pretrained.word_lm import WordLm
+from optuna_asr.asr.pretrained.word_times import timed_words
 from optuna_asr.asr.pretrained.writing import Writing
+from optuna_asr.asr.recognizer import Transcript, Word
 
 SENTENCES = [s.split() for s in ("THE CAT SAT", "THE CAT RAN", "A DOG SAT", "THE DOG", "CAT")]
 
@@ -155,3 +158,29 @@ def test_training_text_keeps_case_and_punctuation_but_no_tags():
     assert spoken("<s> Well, [noise] it's  Ann. <unk>, </s>") == "Well, it's Ann."
     assert Writing.of(["A B"] * 30 + ["A b"]) == Writing(capitals=True, characters="AB")
     assert Writing.of(["A b.", "B"]) == Writing(capitals=False, characters=".ABb")
+    assert not Writing.of(["数字"] * 30 + ["我的 iPhone"]).capitals
+
+
+def test_a_word_keeps_its_own_sound_and_not_the_pause_or_the_next_onset():
+    levels = np.zeros(200)
+    levels[20:50] = levels[150:190] = 1
+    parts = [TimedText(" o", 0, 15), TimedText("ne,", 15, 78), TimedText(" two", 78, 120)]
+    words = timed_words(parts, levels, offset=10.0)
+    assert [word[:3] for word in words] == [("one,", 10.2, 10.5), ("two", 11.56, 11.9)]
+
+
+def test_an_unspaced_script_has_times_by_character_and_keeps_its_text():
+    parts = [
+        TimedText(" 我", 0, 5),
+        TimedText("的", 5, 10),
+        TimedText(" iPhone", 10, 20),
+        TimedText("好。", 20, 30),
+    ]
+    words = timed_words(parts, np.ones(60), offset=0.0)
+    assert [(w.text, w.start) for w in words] == [
+        ("我", 0),
+        ("的", 0.1),
+        ("iPhone", 0.2),
+        ("好。", 0.4),
+    ]
+    assert Transcript(tuple(Word(*word) for word in words)).text == "我的 iPhone好。"

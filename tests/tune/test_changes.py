@@ -99,6 +99,22 @@ def test_ranges_may_widen_narrow_and_change_their_kind(project, sampler):
     assert load(project).best_params == {"x": 2}
 
 
+def test_a_wider_range_leaves_the_start_where_it_was(cli):
+    cli.script("run.sh", 'echo "WER $((20 - $1))"')
+    command = "--metric", r"WER (\d+)", "--", "./run.sh", "{x}"
+
+    def start(*args):
+        done = cli("tune", "--study", "s", "--json", *args, *command)
+        return json.loads(done.stdout)["start"]["params"]["x"], done.stderr
+
+    assert start("--space", "x=0:4", "--trials", 1)[0] == 2
+    assert start("--space", "x=0:16", "--trials", 2)[0] == 2
+    assert start("--space", "x=0:16", "--trials", 3)[0] == 2
+    moved, said = start("--space", "x=10:16", "--trials", 3)
+    assert moved == 13
+    assert "the start of x was 2 and is now 13" in said
+
+
 def test_a_new_limit_is_applied_to_the_trials_that_there_are(project):
     tune(project, "--trials", 10)
     calls(project)

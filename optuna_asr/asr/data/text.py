@@ -35,9 +35,9 @@ _HYPHEN = regex.compile("[\u2010\u2011]")
 _ZERO_WIDTH_SPACE = "\u200b"
 _MODIFIER_APOSTROPHE = "ʼ"  # Unicode counts it as a letter
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー]"
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}ー]"
 # One character of a script that is written without spaces, or a run of any other characters.
-_CHARACTER_OR_RUN = regex.compile(rf"(?={_UNSPACED})\X|(?:(?!{_UNSPACED})\X)+")
+_CHARACTER_OR_RUN = regex.compile(rf"(?={UNSPACED})\X|(?:(?!{UNSPACED})\X)+")
 
 NumberedLines = Iterator[tuple[int, str]]
 

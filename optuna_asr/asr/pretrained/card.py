@@ -53,6 +53,8 @@ def model_card(source: ModelSource, corpus: str, rows: Sequence[Row]) -> str:
         "",
         f"Each file was transcribed alone. {scoring} {differences}.",
         "",
+        "Given a file's name, transformers needs ffmpeg.",
+        "",
         "```python",
         "from transformers import pipeline",
         "",

@@ -65,8 +65,11 @@ class Checkpoint:
         """Open a folder, or download ``OWNER/NAME[@REVISION]``. MMS has files for each language."""
         check_libraries()
         folder = Path(name).expanduser()
-        if (folder / EXPORTED_FOLDER).is_dir():
-            return cls._in_folder(folder / EXPORTED_FOLDER, folder.resolve().name, language)
+        if (folder / INDEX).is_file() and (folder / EXPORTED_FOLDER).is_dir():
+            raise InputError(
+                f"{name} is a model that optuna-asr exported. To start from its weights, give "
+                f"{folder / EXPORTED_FOLDER}."
+            )
         if folder.is_dir():
             return cls._in_folder(folder, folder.resolve().name, language)
         if not is_hub_name(name):

@@ -21,7 +21,7 @@ from optuna_asr.asr.pretrained.network import (
     Hypothesis,
     Network,
     States,
-    TimedWord,
+    TimedText,
 )
 from optuna_asr.asr.pretrained.word_lm import WordLm
 from optuna_asr.asr.pretrained.writing import Writing
@@ -33,7 +33,7 @@ _UNKNOWN = "<unk>"
 _SPACE = "|"
 _SHORTEST = RATE // 10  # samples: the convolutions need some
 _PREFIXES_A_BEAM = 8  # a prefix of letters costs far less than one of a decoder
-_WORD_MARGIN = 2  # frames before a word's first spike, and after its last
+_SPIKE_MARGIN = 2  # frames of a letter on either side of its spike
 _UNSEEN_BIAS = -5.0  # of a letter that a trained head lacks
 
 
@@ -180,7 +180,7 @@ class Ctc(Network):
     def _text(self, tokens: Sequence[int]) -> str:
         return "".join(self._symbols[token] for token in tokens)
 
-    def timed_words(self, prepared: np.ndarray, tokens: Sequence[int]) -> list[TimedWord]:
+    def timed_text(self, prepared: np.ndarray, tokens: Sequence[int]) -> list[TimedText]:
         if not tokens:
             return []
         fit = np.exp(prepared[:, list(tokens)].T)
@@ -188,15 +188,12 @@ class Ctc(Network):
             first + int(fit[i, first:end].argmax()) if end > first else first
             for i, (first, end) in enumerate(itertools.pairwise(boundaries(fit)))
         ]
-        words: list[TimedWord] = []
-        places = range(len(tokens))
-        for is_space, group in itertools.groupby(places, lambda i: self._symbols[tokens[i]] == " "):
-            if not is_space:
-                word = list(group)
-                first = max(spikes[word[0]] - _WORD_MARGIN, words[-1].end if words else 0)
-                end = max(spikes[word[-1]] + 1 + _WORD_MARGIN, first)
-                words.append(TimedWord(self._text([tokens[i] for i in word]), first, end))
-        return words
+        return [
+            TimedText(
+                self._symbols[token], max(spike - _SPIKE_MARGIN, 0), spike + 1 + _SPIKE_MARGIN
+            )
+            for token, spike in zip(tokens, spikes, strict=True)
+        ]
 
     def save(self, folder: Path) -> None:
         save_parts([self.model, self._tokenizer, self._extractor], folder)

@@ -26,8 +26,8 @@ class Hypothesis(NamedTuple):
     score: float
 
 
-class TimedWord(NamedTuple):
-    """A word, its first frame, and the frame after its last."""
+class TimedText(NamedTuple):
+    """A letter or a token, its first frame, and the frame after its last."""
 
     text: str
     first: int
@@ -105,8 +105,8 @@ class Network(ABC):
         """Return the likeliest readings of each utterance. ``lm`` is no part of their scores."""
 
     @abstractmethod
-    def timed_words(self, prepared: Any, tokens: Sequence[int]) -> list[TimedWord]:
-        """Find the words of a hypothesis in its audio."""
+    def timed_text(self, prepared: Any, tokens: Sequence[int]) -> list[TimedText]:
+        """Find the parts of a hypothesis in its audio. Joined, they are its text."""
 
     @abstractmethod
     def save(self, folder: Path) -> None:

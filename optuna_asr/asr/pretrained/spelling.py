@@ -17,6 +17,7 @@ from optuna_asr.asr.decoder.word_errors import align_words, count_errors
 
 Words = tuple[str, ...]
 NORMALISER = "Whisper's text normaliser in transformers, and num2words"
+SPELLINGS = "normalizer.json"  # in Whisper's folder
 _LONGEST_PHRASE = 4  # words that the normaliser is asked about
 _LONGEST_NUMBER = 15  # digits
 _GROUP = re.compile(r"\d+(?:,\d{3})+|\d+|[^\W\d_]+(?:'[^\W\d_]+)*")
@@ -37,7 +38,7 @@ class Respeller:
         self._language = language
         normaliser: Callable[[str], str] = english_normalizer.BasicTextNormalizer()
         if language == "en":
-            spellings = folder / "normalizer.json"
+            spellings = folder / SPELLINGS
             mapping = json.loads(spellings.read_bytes()) if spellings.is_file() else {}
             normaliser = english_normalizer.EnglishTextNormalizer(mapping)
         self._normalised = functools.lru_cache(maxsize=1 << 16)(normaliser)

@@ -11,14 +11,14 @@ from optuna_asr.asr.frontend import loudness
 from optuna_asr.asr.frontend.pieces import pieces
 from optuna_asr.asr.frontend.sound import Sound, resampled
 from optuna_asr.asr.pretrained.decoding import Decoding
-from optuna_asr.asr.pretrained.network import FRAME_SHIFT, RATE, Hypothesis, Network
+from optuna_asr.asr.pretrained.network import RATE, Hypothesis, Network
 from optuna_asr.asr.pretrained.rescoring import Candidates
+from optuna_asr.asr.pretrained.word_times import TimedWord, timed_words
 from optuna_asr.errors import InputError
 
 T = TypeVar("T")
 _BATCH_VALUES = 12_000 * 6 * 512  # frames, times layers, times width
 _BATCH_SOUNDS = 32
-_QUIET = 0.05  # of a word's peak level: 26 dB
 
 
 class Piece(NamedTuple):
@@ -100,21 +100,11 @@ class Transcriber:
         words = [self.decoding.text_rules.words_of(found.text) for found in piece.hypotheses]
         return Candidates.of(words, [found.score for found in piece.hypotheses], self.decoding.lm)
 
-    def timed_words(self, piece: Piece) -> list[tuple[str, float, float]]:
-        """Return the best words, each with its start and end in the sound, less any pause."""
+    def timed_words(self, piece: Piece) -> list[TimedWord]:
+        """Return the words of a piece's best reading."""
         tokens = piece.hypotheses[self.decoding.weights.best(self.candidates(piece))].tokens
-        steps_a_frame = round(FRAME_SHIFT * loudness.STEPS_A_SECOND)
-        words = []
-        for word in self.network.timed_words(piece.prepared, tokens):
-            first = min(word.first * steps_a_frame, len(piece.levels))
-            end = min(word.end * steps_a_frame, len(piece.levels))
-            if end > first:
-                levels = piece.levels[first:end]
-                loud = first + np.flatnonzero(levels >= _QUIET * levels.max())
-                first, end = int(loud[0]), int(loud[-1]) + 1
-            start, stop = (piece.start + step / loudness.STEPS_A_SECOND for step in (first, end))
-            words.append((word.text, round(start, 3), round(stop, 3)))
-        return words
+        parts = self.network.timed_text(piece.prepared, tokens)
+        return timed_words(parts, piece.levels, piece.start)
 
 
 def _emptied(items: list[T]) -> list[T]:

@@ -1,6 +1,7 @@
 """Whisper as a :class:`Network`."""
 
 import re
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,9 @@ from optuna_asr.asr.pretrained.network import (
     Hypothesis,
     Network,
     States,
-    TimedWord,
+    TimedText,
 )
+from optuna_asr.asr.pretrained.spelling import SPELLINGS
 from optuna_asr.asr.pretrained.whisper_layers import STAND_INS, WINDOW, Audio, KeysValues
 from optuna_asr.asr.pretrained.whisper_search import beam_search
 from optuna_asr.asr.pretrained.word_lm import WordLm
@@ -39,6 +41,7 @@ _SPARE_TOKENS = 8
 # Whisper's own test for a window without speech (Radford and others, 2022, section 4.5).
 _NO_SPEECH_PROBABILITY = 0.6
 _UNSURE_LOG_PROBABILITY = -1.0
+_PART_OF_A_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 _BAND_MASKS = 2
 _WIDEST_BAND = 0.2  # of the spectrum
 
@@ -65,6 +68,7 @@ class Whisper(Network):
         self.layers = self._encoder.layers
         self.head = [self._encoder.layer_norm, self._decoder.layers, self._decoder.layer_norm]
         self._writing = writing
+        self._spellings = folder / SPELLINGS
 
         self._special: dict[str, int] = self._tokenizer.get_added_vocab()
         if "<|notimestamps|>" not in self._special or len(self._tokenizer) <= len(self._special):
@@ -82,7 +86,8 @@ class Whisper(Network):
         known = self._languages or ["en"]
         if language is None:
             return None if self._languages else "en"
-        code = TO_LANGUAGE_CODE.get(language.lower(), language.lower())
+        name = re.split("[-_]", language.lower())[0]  # en-US is en
+        code = TO_LANGUAGE_CODE.get(name, name)
         if code not in known:
             raise InputError(
                 f"--language {language}: this model knows only {', '.join(sorted(known))}. "
@@ -205,21 +210,24 @@ class Whisper(Network):
         return self._languages_of(total)[0]
 
     def _text(self, tokens: Sequence[int]) -> str:
-        text = " ".join(self._tokenizer.decode(list(tokens)).split())
+        return self._in_corpus_case(" ".join(self._tokenizer.decode(list(tokens)).split()))
+
+    def _in_corpus_case(self, text: str) -> str:
         return text.upper() if self._writing and self._writing.capitals else text
 
     @torch.no_grad()
-    def timed_words(self, prepared: Audio, tokens: Sequence[int]) -> list[TimedWord]:
+    def timed_text(self, prepared: Audio, tokens: Sequence[int]) -> list[TimedText]:
         if not tokens:
             return []
         edges = boundaries(self._attention(_in_one_batch([prepared]), tokens))
-        begins_word = (self._tokenizer.decode([token])[:1].isspace() for token in tokens)
-        firsts = [i for i, begins in enumerate(begins_word) if begins or i == 0]
-        return [
-            TimedWord(word, edges[first], edges[end])
-            for first, end in zip(firsts, [*firsts[1:], len(tokens)], strict=True)
-            for word in self._text(tokens[first:end]).split()
-        ]
+        parts = []
+        first = 0
+        for end in range(1, len(tokens) + 1):
+            text = self._tokenizer.decode(list(tokens[first:end]))
+            if end == len(tokens) or not text.endswith(_PART_OF_A_CHARACTER):
+                parts.append(TimedText(self._in_corpus_case(text), edges[first], edges[end]))
+                first = end
+        return parts
 
     def _attention(self, audio: Audio, tokens: Sequence[int]) -> np.ndarray:
         """Return how much more than the others each token, and the end, attends to each frame."""
@@ -259,6 +267,8 @@ class Whisper(Network):
             ]
             generation.begin_suppress_tokens = None
         save_parts([self.model, self._tokenizer, self._extractor], folder)
+        if self._spellings.is_file():
+            shutil.copyfile(self._spellings, folder / SPELLINGS)
 
 
 def _mask_bands(log_mel: Tensor, rng: np.random.Generator) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
-# Below this share of transcripts with a small letter, a corpus counts as written in capitals.
+# A corpus is in capitals if, of its transcripts that have case, a lower share has a small letter.
 _MIXED_SHARE = 0.05
 
 
@@ -28,6 +28,7 @@ class Writing:
     @classmethod
     def of(cls, texts: Collection[str]) -> Self:
         with_small_letters = sum(text != text.upper() for text in texts)
-        capitals = with_small_letters < _MIXED_SHARE * len(texts)
+        with_case = sum(text.lower() != text.upper() for text in texts)
+        capitals = with_small_letters < _MIXED_SHARE * with_case
         characters = {c for text in texts for c in (text.upper() if capitals else text)}
         return cls(capitals, "".join(sorted(characters - {" "})))

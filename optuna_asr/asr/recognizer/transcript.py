@@ -1,7 +1,7 @@
 """Recognised words with their times, and the files that hold them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,11 +16,15 @@ _CUE_PAUSE = 0.8
 
 @dataclass(frozen=True)
 class Word:
-    """A recognised word. Times are in seconds from the start of the recording."""
+    """A recognised word. Times are in seconds from the start of the recording.
+
+    In a script such as Chinese, a pretrained model's word is ``attached`` if no space precedes it.
+    """
 
     text: str
     start: float
     end: float
+    attached: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ class Transcript:
 
     @property
     def text(self) -> str:
-        return " ".join(word.text for word in self.words)
+        return _text_of(self.words)
 
     def ctm(self, recording: str) -> str:
         """Return NIST's time-marked lines. Spaces in the name become underscores."""
@@ -44,8 +48,7 @@ class Transcript:
     def srt(self) -> str:
         """Return SubRip subtitles of one line each, which also end at pauses."""
         return "".join(
-            f"{number}\n{_clock(cue[0].start)} --> {_clock(cue[-1].end)}\n"
-            f"{' '.join(word.text for word in cue)}\n\n"
+            f"{number}\n{_clock(cue[0].start)} --> {_clock(cue[-1].end)}\n{_text_of(cue)}\n\n"
             for number, cue in enumerate(self._cues(), 1)
         )
 
@@ -58,6 +61,10 @@ class Transcript:
             cue.append(word)
         if cue:
             yield cue
+
+
+def _text_of(words: Sequence[Word]) -> str:
+    return "".join(word.text if word.attached else f" {word.text}" for word in words).lstrip(" ")
 
 
 def _continues(cue: list[Word], word: Word) -> bool:

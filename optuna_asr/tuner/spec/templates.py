@@ -8,6 +8,7 @@ from typing import Any
 
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
+from optuna_asr import defaults
 from optuna_asr.flow import Parameter, Value
 from optuna_asr.tuner.spec.options import StudySpec
 from optuna_asr.tuner.spec.parameters import describe_allowed
@@ -63,6 +64,7 @@ def study_file(spec: StudySpec, parameters: Mapping[str, Parameter], folder: Pat
     lines += [
         _SEARCH,
         "# The first trial has the start values. Coarse steps let trials share a costly stage.",
+        "# They suit the corpus and any model named above. For others, run init again.",
         "[space]",
     ]
     for name, parameter in parameters.items():
@@ -101,6 +103,8 @@ def _options(spec: StudySpec, folder: Path) -> dict[str, Any]:
     if spec.model:
         is_folder = Path(spec.model).expanduser().is_dir()
         options["model"] = relative(spec.model) if is_folder else spec.model
+    elif recipe == "pretrained":
+        options["model"] = defaults.MODEL
     if spec.language:
         options["language"] = spec.language
     if spec.speakers:

@@ -70,8 +70,7 @@ class Definition:
         changes += _differences("{}", before.parameters, self.parameters)
         changes += _differences("the limit on {}", before.limits, self.limits)
         for name, value in self.start.items():
-            same_range = before.parameters.get(name) == self.parameters[name]
-            if same_range and before.start.get(name, value) != value:
+            if before.start.get(name, value) != value:
                 changes.append(f"the start of {name} was {before.start[name]} and is now {value}")
 
         if before.start_key is None:

@@ -8,7 +8,7 @@ from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from optuna_asr import private_api
-from optuna_asr.flow import Plan
+from optuna_asr.flow import Plan, Value
 from optuna_asr.terminal import Terminal, plural
 from optuna_asr.tuner.experiment import Experiment
 from optuna_asr.tuner.spec.options import StudySpec
@@ -85,6 +85,8 @@ def open_study(spec: StudySpec, experiment: Experiment, database: StudyDatabase)
         )
         assert about.id
         experiment = experiment.in_study(about.id)
+        if experiment.wrapped and stored.revisions:
+            experiment = _with_earlier_start(experiment, stored.definition.start, spec)
         definition = _definition(spec, experiment, experiment.start_plan())
         is_revised = [definition] != stored.revisions[-1:]
         changes = []
@@ -108,6 +110,19 @@ def open_study(spec: StudySpec, experiment: Experiment, database: StudyDatabase)
             stored.unit = None
     guidance = Guidance(stored, experiment, [s for s in sources if s.name != name])
     return OpenStudy(stored, experiment, reviewer, guidance, changes, lost)
+
+
+def _with_earlier_start(
+    experiment: Experiment, earlier: dict[str, Value], spec: StudySpec
+) -> Experiment:
+    """A command starts in the middle of its ranges. A wider range must not move that start."""
+    parameters = dict(experiment.parameters)
+    for name, search in experiment.space.items():
+        is_unnamed = name in earlier and name not in spec.start
+        if is_unnamed and private_api.contains(search, earlier[name]):
+            start = parameters[name].kind(earlier[name])
+            parameters[name] = replace(parameters[name], start=start)
+    return replace(experiment, parameters=parameters)
 
 
 def _default_name(experiment: Experiment) -> str:
