@@ -147,7 +147,7 @@ def _change_from_baseline(stored: StoredStudy, result: StudyResult) -> Change | 
         return None
     assert result.best.trial is not None
     best = stored.finals[result.best.trial].evaluation
-    return best.baseline and _change(best.baseline, best)
+    return _change(best.baseline, best) if best.baseline else None
 
 
 def _change(before: Evaluation, after: Evaluation) -> Change | None:
