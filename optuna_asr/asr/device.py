@@ -35,6 +35,13 @@ def low_precision(like: torch.Tensor) -> Iterator[torch.dtype]:
         yield torch.bfloat16 if enabled else like.dtype
 
 
+def rough_speed(device: str) -> float:
+    """Guess how fast a device trains a large network, where a core with bfloat16 has 1."""
+    if device != "cpu":
+        return 100.0
+    return 1.0 if _has_bfloat16("cpu") else 1 / 3
+
+
 @functools.cache
 def _has_bfloat16(kind: str) -> bool:
     if kind == "cuda":

@@ -24,7 +24,7 @@ _ADAPTER_RANK = 32
 _MOST_TRAINED_WEIGHTS = 90e6  # training more without adapters takes over 4 GB
 _WEIGHTS_A_LAYER = 12  # times the square of the width; a decoder's layer has a third more
 # The start trains as many of the encoder's layers as this allows, in weights times hours of speech.
-# That takes a core about ten minutes.
+# That takes a core with bfloat16 a quarter of an hour at most.
 _START_WORK = 75e6
 
 
@@ -38,12 +38,11 @@ def _encoder_layers(corpus: PretrainedCorpus) -> tuple[int, Int]:
     step = max(layers // 3, 1)
     choices = range(layers % step, layers + 1, step)
     epochs, _ = _epochs(corpus)
-    affordable = _START_WORK / (_layer_weights(corpus) * epochs * corpus.train.hours)
-    least = (
-        choices[0] if corpus.checkpoint.family == "whisper" else choices[1]
-    )  # CTC has no decoder
-    start = max((count for count in choices if count <= affordable), default=least)
-    return max(start, least), Int(choices[0], layers, step=step)
+    affordable = corpus.speed * _START_WORK / (_layer_weights(corpus) * epochs * corpus.train.hours)
+    # CTC has no decoder, and its output layer alone learns little.
+    least = choices[0] if corpus.checkpoint.family == "whisper" else choices[1]
+    start = max([least, *(count for count in choices if count <= affordable)])
+    return start, Int(choices[0], layers, step=step)
 
 
 def _adapter_rank(corpus: PretrainedCorpus) -> tuple[int, Choice | None]:

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from optuna_asr.asr.pretrained.checkpoint import Checkpoint
 from optuna_asr.asr.pretrained.extractor import EncoderOutputs
 from optuna_asr.corpus_options import CorpusOptions
 from optuna_asr.errors import InputError
+from optuna_asr.recipes import pretrained
 from optuna_asr.recipes.stages import pretrained_corpus
 from optuna_asr.tuner.experiment import open_store
 
@@ -238,3 +240,20 @@ def test_an_encoder_gives_a_frame_for_each_20_ms_of_any_length(family, tmp_path)
     for seconds, frames in ((0.025, 2), (1, 50), (30, 1500), (61.01, 3051)):
         samples = np.random.default_rng(0).uniform(-0.1, 0.1, round(seconds * tiny.RATE))
         assert extractor.extract(samples.astype(np.float32)).shape == (frames, 32)
+
+
+@pytest.mark.parametrize(
+    ("family", "layers", "hours", "speed", "start"),
+    [
+        ("whisper", 6, 1.2, 1, 6),
+        ("whisper", 6, 1.2, 1 / 3, 2),
+        ("whisper", 6, 100, 1, 0),
+        ("whisper", 32, 10, 100, 32),
+        ("ctc", 12, 100, 1, 4),
+    ],
+)
+def test_the_start_trains_as_many_layers_as_the_device_affords(family, layers, hours, speed, start):
+    model = SimpleNamespace(family=family, layers=layers, width=512, transcribes=True)
+    corpus = SimpleNamespace(checkpoint=model, train=SimpleNamespace(hours=hours), speed=speed)
+    chosen, search = pretrained._encoder_layers(corpus)
+    assert (chosen, search.high) == (start, layers)

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from optuna_asr import defaults
 from optuna_asr.asr.data.text import spoken
+from optuna_asr.asr.device import rough_speed
 from optuna_asr.asr.pretrained.checkpoint import Checkpoint, check_libraries
 from optuna_asr.asr.pretrained.network import FRAME_SHIFT, LONGEST_SECONDS
 from optuna_asr.asr.pretrained.writing import Writing
@@ -40,6 +41,7 @@ class PretrainedCorpus(Corpus):
         writing: How those are written.
         copies: How many copies of train the cache is to hold.
         longest_piece: The seconds of audio that a model which is trained on it can take at once.
+        speed: How fast the device is, roughly, by which the start is kept affordable.
     """
 
     checkpoint: Checkpoint = field(kw_only=True)
@@ -48,6 +50,7 @@ class PretrainedCorpus(Corpus):
     writing: Writing
     copies: int
     longest_piece: float
+    speed: float
     preload: ClassVar[tuple[str, ...]] = ("optuna_asr.recipes.stages.pretrained_preload",)
 
     @classmethod
@@ -76,6 +79,7 @@ class PretrainedCorpus(Corpus):
             writing=Writing.of(list(texts.values())),
             copies=copies,
             longest_piece=longest,
+            speed=rough_speed(store.device),
         )
 
     @property
