@@ -116,9 +116,16 @@ def thread_limits(workers: int, own_engine: bool) -> dict[str, str]:
         limits |= {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": "1000"}
     if own_engine:
         limits["OPENBLAS_NUM_THREADS"] = "1"  # its products are too small for more
-        # oneDNN and torch each keep a kernel for every shape of batch, of a megabyte or so.
-        limits |= {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "96", "LRU_CACHE_CAPACITY": "96"}
     return {name: value for name, value in limits.items() if name not in os.environ}
+
+
+def keep_few_kernels() -> None:
+    """Limit the kernels that oneDNN and torch keep, one for each shape. Call it before they run.
+
+    Those of a pretrained model would fill gigabytes. A small network is faster with all of its own.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, "96")
 
 
 def gpu_shares(workers: int) -> list[dict[str, str]]:

@@ -188,9 +188,6 @@ def test_bad_input_gets_one_message_and_no_trial(
     env = {"OPTUNA_ASR_CACHE": str(tmp_path_factory.getbasetemp() / "options")}
     env |= dict.fromkeys(
         ("OMP_NUM_THREADS", "OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "OPENBLAS_NUM_THREADS")
-    )
-    env |= dict.fromkeys(
-        ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY")
     )  # so that they are restored
     result = CliRunner().invoke(app, args.split(), env=env)
     assert (result.exit_code, result.stdout) == (2, "")

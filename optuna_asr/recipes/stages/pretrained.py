@@ -28,6 +28,7 @@ from optuna_asr.asr.pretrained.writing import Writing
 from optuna_asr.asr.progress import watching
 from optuna_asr.errors import InputError
 from optuna_asr.flow import File, Score, device, progress, report, stage, workdir
+from optuna_asr.processes import keep_few_kernels
 from optuna_asr.recipes.stages.score import score_of
 from optuna_asr.recipes.stages.skipped import name_skipped
 
@@ -75,6 +76,7 @@ def frozen_layers(
     source: ModelSource, split: Split, transcripts: Transcripts, layers: int, copy: int
 ) -> Examples:
     """Run the first ``layers`` layers on a split. Each ``copy`` but 0 is changed at random."""
+    keep_few_kernels()
     if copy:
         split = split.then(RandomSpeeds(RATE, seed=copy), Padding(share=0.15, seed=copy))
     seen: list[Span] = []
@@ -91,6 +93,7 @@ def frozen_layers(
 
 @stage
 def fine_tune(source: ModelSource, copies: list[Examples], settings: FineTuning) -> Weights:
+    keep_few_kernels()
     has_new_head = not source.checkpoint.transcribes
     network = source.load(device())
     return train.fine_tune(network, copies, settings, has_new_head=has_new_head, report=report)
@@ -104,6 +107,7 @@ def sequence_train(
     rules: TextRules,
     settings: SequenceTraining,
 ) -> Weights:
+    keep_few_kernels()
     network = source.load(device(), weights)
     return sequence.train_sequences(network, examples, rules, settings, report=report)
 
