@@ -1,5 +1,6 @@
-"""Writing a ``.npy`` file a few rows at a time, when its length is not known beforehand."""
+"""Writing and reading a ``.npy`` file a few rows at a time."""
 
+import mmap
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -43,3 +44,14 @@ def concatenate_to_file(parts: Iterable[np.ndarray], dtype: DTypeLike, path: Pat
             file.write(np.ascontiguousarray(part, dtype).tobytes())
         write_header((offsets[-1], *(empty_row_shape if row_shape is None else row_shape)))
     return Concatenated(np.load(path, mmap_mode="r"), np.array(offsets))
+
+
+def read_rows(rows: np.ndarray, first: int, end: int) -> np.ndarray:
+    """Copy some rows. If they map a file, its pages do not stay in this process's memory."""
+    copied = np.array(rows[first:end])
+    owner: object = rows
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap):
+        owner.madvise(mmap.MADV_DONTNEED)
+    return copied

@@ -39,7 +39,12 @@ def rough_speed(device: str) -> float:
     """Guess how fast a device trains a large network, where a core with bfloat16 has 1."""
     if device != "cpu":
         return 100.0
-    return 1.0 if _has_bfloat16("cpu") else 1 / 3
+    return 1.0 if _has_bfloat16("cpu") else 1 / 4
+
+
+def fused_attention_is_slow(device: torch.device, dtype: torch.dtype) -> bool:
+    """Say whether attention is faster as two plain products. It is then about twice as fast."""
+    return device.type == "cpu" and dtype == torch.bfloat16
 
 
 @functools.cache

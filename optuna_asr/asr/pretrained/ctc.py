@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import AutoModelForCTC, Wav2Vec2CTCTokenizer, Wav2Vec2FeatureExtractor
 
+from optuna_asr.asr.device import fused_attention_is_slow
 from optuna_asr.asr.pretrained.alignment import boundaries
 from optuna_asr.asr.pretrained.ctc_search import PrefixSearch
 from optuna_asr.asr.pretrained.loading import load_model, load_part, save_parts
@@ -58,6 +59,9 @@ class Ctc(Network):
     ) -> None:
         may_lack = ("masked_spec_embed", *(() if has_head else _HEAD))
         self.model = load_model(AutoModelForCTC, folder, device, may_lack)
+        with self.low_precision() as dtype:
+            if fused_attention_is_slow(self.device, dtype):
+                self.model.set_attn_implementation("eager")
         self._extractor = load_part(Wav2Vec2FeatureExtractor, folder)
         self._encoder = self.model.base_model.encoder
         self._norm_comes_last = self.model.config.do_stable_layer_norm
@@ -129,7 +133,9 @@ class Ctc(Network):
 
     def through(self, layers: nn.ModuleList, states: States) -> States:
         x = states.vectors
-        options: dict[str, Any] = {"attention_mask": states.is_real[:, None, None]}
+        is_low = torch.is_autocast_enabled(x.device.type)
+        log_mask = states.is_real.to(torch.bfloat16 if is_low else x.dtype).log()
+        options: dict[str, Any] = {"attention_mask": log_mask[:, None, None]}
         if self.model.config.model_type == "wavlm":  # its layers share the first one's bias
             first_layer: Any = self.layers[0]
             bias = first_layer.attention.compute_bias(x.shape[1], x.shape[1])

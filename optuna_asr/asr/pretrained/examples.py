@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from optuna_asr.asr.array_file import concatenate_to_file
+from optuna_asr.asr.array_file import concatenate_to_file, read_rows
 from optuna_asr.asr.frontend.pieces import pieces
 from optuna_asr.asr.frontend.sound import Samples
 from optuna_asr.asr.pretrained.network import LONGEST_SECONDS, RATE, Network
@@ -43,7 +43,7 @@ class Examples:
     layers: int
 
     def __getitem__(self, i: int) -> np.ndarray:
-        return self.vectors[self.offsets[i] : self.offsets[i + 1]]
+        return read_rows(self.vectors, self.offsets[i], self.offsets[i + 1])
 
 
 def encode_examples(

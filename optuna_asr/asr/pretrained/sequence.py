@@ -136,7 +136,8 @@ def train_sequences(
                     risks = natural_gradient.update(batch)
                 else:
                     risks, loss = risk.of(batch)
-                    train.descend(adamw, loss, progress=(step - 0.5) / steps)
+                    loss.backward()
+                    train.descend(adamw, progress=(step - 0.5) / steps)
                 means.append(risks.mean())
                 if ends_part(step, steps, _REPORTS):
                     report(step, steps, expected_errors=train.finite_mean(means))

@@ -27,6 +27,9 @@ _MASK_FRAMES = 5
 ADAPTER_RATE = 10.0  # times the learning rate
 _NEW_HEAD_RATE = 30.0
 _LARGEST_GRADIENT = 1.0
+# A CPU takes a batch in parts of at most this, in frames times trained layers times width.
+# The backward pass keeps about 70 bytes for each.
+_PART_VALUES = 12e6
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,11 @@ class FineTuning:
 
 
 class Example(NamedTuple):
-    """The frozen layers' output for an utterance, its transcript, and the targets for that."""
+    """An utterance's place in a copy, its frames, its transcript, and the targets for that."""
 
-    vectors: np.ndarray
+    copy: Examples
+    number: int
+    frames: int
     text: str
     tokens: tuple[int, ...]
 
@@ -76,17 +81,37 @@ def fine_tune(
             steps = len(batches)
             losses = []
             for step, batch in on_free_cores(enumerate(batches, start=1)):
-                with network.low_precision():
-                    top = network.through(layers, states_of(batch, network, settings.masking))
-                    targets = [example.tokens for example in batch]
-                    total = network.losses(top, targets, noise=settings.masking).sum()
-                loss = total / sum(len(tokens) + 1 for tokens in targets)
-                descend(optimizer, loss, progress=(step - 0.5) / steps)
-                losses.append(loss.detach())
+                losses.append(add_gradient(network, layers, batch, settings.masking))
+                descend(optimizer, progress=(step - 0.5) / steps)
                 if ends_part(step, steps, _REPORTS):
                     report(step, steps, loss=finite_mean(losses))
                     losses.clear()
         return weights_of(network, modules)
+
+
+def add_gradient(
+    network: Network, layers: nn.ModuleList, batch: Sequence[Example], masking: float
+) -> Tensor:
+    """Run a batch forward and backward, and return its loss per token."""
+    token_count = sum(len(example.tokens) + 1 for example in batch)
+    losses = []
+    for part in _parts(batch, len(layers), network.device):
+        with network.low_precision():
+            top = network.through(layers, states_of(part, network, masking))
+            targets = [example.tokens for example in part]
+            loss = network.losses(top, targets, noise=masking).sum() / token_count
+        loss.backward()
+        losses.append(loss.detach())
+    return torch.stack(losses).sum()
+
+
+def _parts(batch: Sequence[Example], layers: int, device: torch.device) -> list[Sequence[Example]]:
+    if device.type != "cpu":
+        return [batch]
+    width = batch[0].copy.vectors.shape[1]
+    values = sum(example.frames for example in batch) * max(layers, 1) * width
+    size = math.ceil(len(batch) / math.ceil(values / _PART_VALUES))
+    return [batch[first : first + size] for first in range(0, len(batch), size)]
 
 
 def epochs_of_batches(
@@ -103,8 +128,12 @@ def epochs_of_batches(
 
 
 def _learnable(network: Network, examples: Examples) -> list[Example]:
-    every = (Example(examples[i], t, network.tokens(t)) for i, t in enumerate(examples.texts))
-    learnable = [x for x in every if network.can_learn(x.tokens, len(x.vectors))]
+    frames = np.diff(examples.offsets).tolist()
+    every = (
+        Example(examples, number, frames[number], text, network.tokens(text))
+        for number, text in enumerate(examples.texts)
+    )
+    learnable = [example for example in every if network.can_learn(example.tokens, example.frames)]
     if not any(example.tokens for example in learnable):
         raise InputError("Every training transcript is too long for its audio.")
     return learnable
@@ -112,7 +141,7 @@ def _learnable(network: Network, examples: Examples) -> list[Example]:
 
 def _batches(examples: list[Example], rng: np.random.Generator) -> list[list[Example]]:
     """Group examples of about one length, in random order."""
-    lengths = np.array([len(example.vectors) for example in examples])
+    lengths = np.array([example.frames for example in examples])
     seconds = np.clip(lengths.sum() * FRAME_SHIFT / _BATCHES_AN_EPOCH, *_BATCH_SECONDS)
     order = np.argsort(lengths * rng.uniform(1, 1 + _LENGTH_JITTER, len(lengths)))
     batch_numbers = np.cumsum(lengths[order]) * FRAME_SHIFT // seconds
@@ -122,8 +151,8 @@ def _batches(examples: list[Example], rng: np.random.Generator) -> list[list[Exa
 
 def states_of(batch: Sequence[Example], network: Network, masking: float) -> States:
     """Pad a batch. In each utterance, a share of the frames is replaced by their mean."""
-    vectors = [torch.tensor(example.vectors, device=network.device).float() for example in batch]
-    states = States.of(vectors)
+    vectors = [torch.from_numpy(example.copy[example.number]) for example in batch]
+    states = States.of([x.to(network.device).float() for x in vectors])
     if not masking:
         return states
     rows, frames, _ = states.vectors.shape
@@ -172,16 +201,15 @@ def adamw(by_peak_rate: dict[float, list[nn.Parameter]]) -> torch.optim.AdamW:
     return torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0, fused=True)
 
 
-def descend(optimizer: torch.optim.AdamW, loss: Tensor, progress: float) -> None:
-    """Take one step, at the learning rate for that ``progress`` from 0 to 1."""
-    optimizer.zero_grad()
-    loss.backward()
+def descend(optimizer: torch.optim.AdamW, progress: float) -> None:
+    """Use up the gradient in one step, at the learning rate for that ``progress`` from 0 to 1."""
     parameters = []
     for group in optimizer.param_groups:
         group["lr"] = group["peak_lr"] * float(np.interp(progress, [0, _WARM_UP, 1], [0, 1, 0]))
         parameters += group["params"]
     nn.utils.clip_grad_norm_(parameters, _LARGEST_GRADIENT)
     optimizer.step()
+    optimizer.zero_grad()
 
 
 def finite_mean(losses: list[Tensor]) -> float:

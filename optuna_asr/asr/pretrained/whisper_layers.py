@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from optuna_asr.asr.device import fused_attention_is_slow
 from optuna_asr.asr.pretrained.network import States
 
 STAND_INS = 24  # they are the last frames of each utterance
@@ -129,7 +130,7 @@ def decode(
 def attention_scores(attention: Any, query: Tensor, keys: Tensor) -> Tensor:
     """Return ``[batch, heads, queries, keys]``, before the softmax."""
     heads = _split_heads(attention, attention.q_proj(query))
-    return heads @ keys.transpose(2, 3) * attention.head_dim**-0.5
+    return (heads * attention.head_dim**-0.5) @ keys.transpose(2, 3)
 
 
 def _split_heads(attention: Any, x: Tensor) -> Tensor:
@@ -145,10 +146,14 @@ def _keys_values(attention: Any, x: Tensor) -> KeysValues:
 def _attend(
     attention: Any, x: Tensor, to: KeysValues, bias: Tensor | None = None, causal: bool = False
 ) -> Tensor:
-    query = _split_heads(attention, attention.q_proj(x))
-    mixed = functional.scaled_dot_product_attention(
-        query, to.keys, to.values, attn_mask=bias, is_causal=causal
-    )
+    if bias is not None and fused_attention_is_slow(x.device, to.keys.dtype):
+        scores = attention_scores(attention, x, to.keys).add_(bias.to(to.keys.dtype))
+        mixed = scores.softmax(3) @ to.values
+    else:
+        query = _split_heads(attention, attention.q_proj(x))
+        mixed = functional.scaled_dot_product_attention(
+            query, to.keys, to.values, attn_mask=bias, is_causal=causal
+        )
     return attention.out_proj(mixed.transpose(1, 2).flatten(2))
 
 
