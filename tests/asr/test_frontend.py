@@ -1,6 +1,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import psutil
 import pytest
 from corpora import filterbanks, tones, write_corpus
 from hypothesis import given
@@ -9,7 +10,7 @@ from lhotse import Fbank, FbankConfig
 from models import features_of
 from scipy.fft import dct
 
-from optuna_asr.asr.array_file import concatenate_to_file
+from optuna_asr.asr.array_file import concatenate_to_file, read_rows
 from optuna_asr.asr.data.transforms import Padding, SpeedCopies, Subset
 from optuna_asr.asr.frontend.cepstra import Cepstra
 from optuna_asr.asr.frontend.features import Span
@@ -184,3 +185,11 @@ def test_a_subset_has_the_hours_asked_for(beep):
     assert 10 <= sum(durations) < 11.3 and max(durations) > 1.2
     short = every.then(Subset(hours=4.5 / 3600, shortest_hours=10 / 3600)).cuts()
     assert [round(cut.duration, 2) for cut in short] == [1.0] * 5
+
+
+def test_rows_that_were_read_leave_no_pages_in_memory(tmp_path):
+    every = np.arange(1 << 20, dtype="f4").reshape(-1, 256)
+    rows, _ = concatenate_to_file([every], "f4", tmp_path / "x.npy")
+    np.testing.assert_array_equal(read_rows(np.asarray(rows), 3, 4000), every[3:4000])
+    (mapped,) = (m for m in psutil.Process().memory_maps() if m.path == str(tmp_path / "x.npy"))
+    assert mapped.rss == 0

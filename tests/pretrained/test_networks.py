@@ -12,8 +12,9 @@ import torch
 import transformers
 
 from optuna_asr.asr import device
-from optuna_asr.asr.pretrained import whisper_layers, whisper_search
+from optuna_asr.asr.pretrained import train, whisper_layers, whisper_search
 from optuna_asr.asr.pretrained.checkpoint import Checkpoint
+from optuna_asr.asr.pretrained.examples import Speech, encode_examples
 from optuna_asr.asr.pretrained.network import States
 from optuna_asr.asr.pretrained.source import ModelSource
 from optuna_asr.asr.pretrained.whisper_search import beam_search, without_loop
@@ -179,6 +180,48 @@ def test_ctc_has_the_loss_of_transformers_in_a_padded_batch(name, tmp_path):
         labels = torch.tensor([tokenizer(text).input_ids])
         expected = stock(stock_features(tmp_path, samples).input_values, labels=labels).loss
         assert loss.item() == pytest.approx(expected.item(), rel=1e-4)
+
+
+@pytest.mark.parametrize("family", ["whisper", *CTC_KINDS])
+def test_bfloat16_gives_about_the_same_encoder_in_a_padded_batch(
+    family, whisper, tmp_path, monkeypatch
+):
+    """On a CPU it takes another way through attention."""
+    folder, language, writing = whisper, "en", SMALL_LETTERS
+    if family in CTC_KINDS:
+        kind, settings = CTC_KINDS[family]
+        folder, language, writing = tiny.ctc(tmp_path, kind, **settings), None, None
+    network = load(folder, language, writing)
+    inputs = States.of(tops(network, layers=0))
+    inputs.vectors[~inputs.is_real] = 50 * torch.randn(inputs.vectors.shape[2])
+    exact = network.through(network.layers, inputs).vectors - inputs.vectors
+
+    monkeypatch.setattr(device, "_has_bfloat16", lambda kind: True)
+    network = load(folder, language, writing)
+    with network.low_precision():
+        rounded = network.through(network.layers, inputs).vectors - inputs.vectors
+    error = (rounded - exact)[inputs.is_real].norm() / exact[inputs.is_real].norm()
+    assert 0 < error < 0.03
+
+
+def test_a_batch_in_parts_has_the_gradient_of_the_whole(whisper, tmp_path, monkeypatch):
+    network = load(whisper, writing=SMALL_LETTERS)
+    speech = map(Speech, utterances() * 2, ["do mi fa", "re", "do", "re re"])
+    examples = encode_examples(network, speech, layers=0, copy=0, folder=tmp_path)
+    batches = train.epochs_of_batches(network, [examples], 1, np.random.default_rng(0))
+    batch = list(itertools.chain(*batches))
+    passes = []
+    network.layers[0].fc1.register_forward_hook(lambda *_: passes.append(1))
+
+    def loss_and_gradient():
+        weight = network.layers[0].fc1.weight
+        with train.trainable(network, network.layers, rank=0):
+            return train.add_gradient(network, network.layers, batch, masking=0), weight.grad
+
+    whole = loss_and_gradient()
+    monkeypatch.setattr(train, "_PART_VALUES", 1)
+    torch.testing.assert_close(loss_and_gradient(), whole, rtol=1e-3, atol=1e-5)
+    assert len(passes) == 1 + len(batch)
 
 
 def test_a_head_in_capitals_is_fitted_to_other_characters_and_saved_whole(tmp_path):
