@@ -143,6 +143,19 @@ def test_numbers_are_read_in_the_corpus_language(tmp_path):
     assert errors("21 Tage", "EINUNDZWANZIG TAGE", tmp_path, "haw") == 1
 
 
+@pytest.mark.parametrize(
+    ("written", "reference", "language", "expected"),
+    [
+        ("काम की", "कम का", "hi", 2),
+        ("काम की", "कम क", "hi", 2),
+        ("कामकाज", "काम काज", "hi", 0),
+        ("ป่ า", "ป้ า", "th", 1),
+    ],
+)
+def test_another_vowel_sign_or_tone_is_a_mistake(written, reference, language, expected, tmp_path):
+    assert errors(written, reference, tmp_path, language) == expected
+
+
 WORDS = st.lists(
     st.sampled_from(["1", "20", "2ND", "A", "B", "AB", "A-B", "ONE", "TWENTY", "%", "²", "9" * 40])
 )

@@ -103,6 +103,7 @@ def test_the_budget_stops_a_running_trial_and_is_a_total(cli):
         assert (done.returncode, "cut, cost" in done.stderr) == (1, False)
         (trial,) = (trial for trial in cli.trials("toy") if trial.state.is_finished())
         assert "budget ran out" in trial.user_attrs["reason"]
+        assert "With a larger --budget" in done.stderr
     cli.eventually(lambda: not cli.processes())
 
 

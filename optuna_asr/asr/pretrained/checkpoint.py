@@ -74,7 +74,8 @@ class Checkpoint:
             return cls._in_folder(folder, folder.resolve().name, language)
         if not is_hub_name(name):
             raise InputError(
-                f"{name} is neither a folder nor a name on the hub, such as openai/whisper-base."
+                f"{name} is neither a folder nor a name on the hub. Such a name begins with its "
+                "owner, as in openai/whisper-base."
             )
         folder = _download(name, language)
         return cls._in_folder(folder, name.partition("@")[0], language, revision=folder.name)

@@ -8,9 +8,10 @@ reference stays as it is, and the hypothesis is rewritten wherever it says the s
 import functools
 import itertools
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+
+import regex
 
 from optuna_asr.asr.data.text import normalise
 from optuna_asr.asr.decoder.word_errors import align_words, count_errors
@@ -20,8 +21,9 @@ NORMALISER = "Whisper's text normaliser in transformers, and num2words"
 SPELLINGS = "normalizer.json"  # in Whisper's folder
 _LONGEST_PHRASE = 4  # words that the normaliser is asked about
 _LONGEST_NUMBER = 15  # digits
-_GROUP = re.compile(r"\d+(?:,\d{3})+|\d+|[^\W\d_]+(?:'[^\W\d_]+)*")
-_ORDINAL = re.compile(r"(\d{1,9})(ST|ND|RD|TH)")
+_GROUP = regex.compile(r"\d+(?:,\d{3})+|\d+|[\p{L}\p{M}]+(?:'[\p{L}\p{M}]+)*")
+_MARK = regex.compile(r"\p{M}")
+_ORDINAL = regex.compile(r"(\d{1,9})(ST|ND|RD|TH)")
 
 
 class Respeller:
@@ -133,7 +135,9 @@ class Respeller:
             first = end or first + 1
 
     def _key(self, phrase: Sequence[str]) -> str:
-        return "".join(self._normalised(" ".join(phrase)).split())
+        text = " ".join(phrase)
+        # The normaliser drops combining marks, which in Hindi or Thai are vowels and tones.
+        return "".join(self._normalised(text).split() + _MARK.findall(text))
 
 
 def _phrases(words: list[str]) -> Iterator[list[str]]:

@@ -16,6 +16,7 @@ from optuna_asr.corpus.opening import first_of, warnings_of
 from optuna_asr.corpus_options import CorpusOptions, Speakers
 from optuna_asr.errors import InputError
 from optuna_asr.flow import File, Store, digest, stage, workdir
+from optuna_asr.terminal import duration
 
 _LISTER = "optuna-asr check"
 
@@ -126,8 +127,8 @@ def _vocabulary(check: CorpusCheck) -> str:
 
 def describe(check: CorpusCheck, vocabulary: str, notes: list[str]) -> str:
     """Return lines on a corpus's size and ``vocabulary``, the ``notes``, and its faults."""
-    minutes = {name: sum(s.seconds for s in check.used(name)) / 60 for name in check.splits}
-    sizes = ", ".join(f"{name} {minutes[name]:.0f} min" for name in minutes)
+    seconds = {name: sum(s.seconds for s in check.used(name)) for name in check.splits}
+    sizes = ", ".join(f"{name} {duration(seconds[name])}" for name in seconds)
     lines = [f"Corpus {check.name}: {sizes}; {vocabulary}"]
     lines += [f"  {note}" for note in notes]
     return "\n".join(lines + warnings_of(check.findings, _LISTER))

@@ -87,6 +87,8 @@ def _why_no_winner(context: StudyContext, trials: list[FrozenTrial]) -> str:
     for trial in (complete or finished)[-1:]:
         reason = standings.reason_of(context.stored, trial)
         message += f" Trial {trial.number}: {reason}" if reason else ""
+    if context.spec.budget and context.stored.seconds >= context.spec.budget:
+        message += " With a larger --budget, the same command goes on."
     return message
 
 
