@@ -21,11 +21,11 @@ from optuna_asr.recipes.stages import pretrained as stages
 from optuna_asr.recipes.stages.pretrained_corpus import PretrainedCorpus
 
 _ADAPTER_RANK = 32
-_MOST_TRAINED_WEIGHTS = 90e6  # training more without adapters takes over 4 GB
+_MOST_TRAINED_WEIGHTS = 60e6  # training more without adapters takes over 4 GB
 _WEIGHTS_A_LAYER = 12  # times the square of the width; a decoder's layer has a third more
 # The start trains as many of the encoder's layers as this allows, in weights times hours of speech.
-# That takes a core with bfloat16 a quarter of an hour at most.
-_START_WORK = 75e6
+# That takes a core with bfloat16 about a quarter of an hour at most. Whisper also trains a decoder.
+_START_WORK = {"whisper": 75e6, "ctc": 225e6}
 
 
 def _layer_weights(corpus: PretrainedCorpus) -> int:
@@ -38,7 +38,8 @@ def _encoder_layers(corpus: PretrainedCorpus) -> tuple[int, Int]:
     step = max(layers // 3, 1)
     choices = range(layers % step, layers + 1, step)
     epochs, _ = _epochs(corpus)
-    affordable = corpus.speed * _START_WORK / (_layer_weights(corpus) * epochs * corpus.train.hours)
+    work = corpus.speed * _START_WORK[corpus.checkpoint.family]
+    affordable = work / (_layer_weights(corpus) * epochs * corpus.train.hours)
     # CTC has no decoder, and its output layer alone learns little.
     least = choices[0] if corpus.checkpoint.family == "whisper" else choices[1]
     start = max([least, *(count for count in choices if count <= affordable)])
@@ -137,7 +138,7 @@ def pretrained(
         beam=beam,
         longest=corpus.longest_piece,
         text_rules=corpus.text_rules,
-        lm=stages.word_lm(corpus.lm, corpus.text_rules),
+        lm=stages.word_lm(corpus.lm, corpus.lexicon, corpus.text_rules),
     )
     return _plan(corpus, source, weights, decoding, baseline)
 

@@ -249,6 +249,7 @@ def test_an_encoder_gives_a_frame_for_each_20_ms_of_any_length(family, tmp_path)
         ("whisper", 6, 1.2, 1 / 4, 2),
         ("whisper", 6, 100, 1, 0),
         ("whisper", 32, 10, 100, 32),
+        ("ctc", 12, 1.2, 1, 12),
         ("ctc", 12, 100, 1, 4),
     ],
 )

@@ -27,9 +27,9 @@ _MASK_FRAMES = 5
 ADAPTER_RATE = 10.0  # times the learning rate
 _NEW_HEAD_RATE = 30.0
 _LARGEST_GRADIENT = 1.0
-# A CPU takes a batch in parts of at most this, in frames times trained layers times width.
-# The backward pass keeps about 70 bytes for each.
-_PART_VALUES = 12e6
+# A CPU takes a batch in parts of about this size at most, in padded frames times trained layers
+# times width. The backward pass keeps about 70 bytes for each.
+_PART_VALUES = 11e6
 
 
 @dataclass(frozen=True)
@@ -109,8 +109,9 @@ def _parts(batch: Sequence[Example], layers: int, device: torch.device) -> list[
     if device.type != "cpu":
         return [batch]
     width = batch[0].copy.vectors.shape[1]
-    values = sum(example.frames for example in batch) * max(layers, 1) * width
-    size = math.ceil(len(batch) / math.ceil(values / _PART_VALUES))
+    values = len(batch) * max(example.frames for example in batch) * max(layers, 1) * width
+    part_count = math.ceil(values / _PART_VALUES)
+    size = math.ceil(len(batch) / part_count)
     return [batch[first : first + size] for first in range(0, len(batch), size)]
 
 

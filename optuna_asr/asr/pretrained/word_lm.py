@@ -39,8 +39,13 @@ class WordLm:
     text_rules: TextRules
 
     @classmethod
-    def of(cls, entries: Iterable[Entry], text_rules: TextRules) -> Self:
-        """Take an ARPA file's entries, by rising order."""
+    def of(
+        cls, entries: Iterable[Entry], text_rules: TextRules, lexicon: Iterable[str] = ()
+    ) -> Self:
+        """Take an ARPA file's entries, by rising order.
+
+        The words of ``lexicon`` that those lack share the probability of an unknown word.
+        """
         numbers: dict[str, int] = {}
         order = 1
 
@@ -50,6 +55,11 @@ class WordLm:
                 order = len(gram)
                 words = [numbers.setdefault(word, len(numbers)) for word in gram]
                 yield _hash(words), (probability, backoff)
+            unseen = [word for word in lexicon if word not in numbers]
+            for word in unseen:
+                numbers[word] = len(numbers)
+                score = max(_UNKNOWN_WORD - math.log(len(unseen)), _unknown(word))
+                yield _hash([numbers[word]]), (score / math.log(10), 0.0)
 
         table = np.fromiter(rows(), dtype=[("hash", np.uint64), ("log10", np.float32, 2)])
         table = table[table["hash"].argsort()]

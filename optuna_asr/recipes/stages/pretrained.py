@@ -13,6 +13,7 @@ from optuna_asr.asr.decoder.word_errors import count_errors
 from optuna_asr.asr.frontend.features import Span
 from optuna_asr.asr.frontend.sound import Sound, resampled
 from optuna_asr.asr.language import arpa
+from optuna_asr.asr.language.lexicon import read_lexicon
 from optuna_asr.asr.pretrained import sequence, train
 from optuna_asr.asr.pretrained.checkpoint import Checkpoint
 from optuna_asr.asr.pretrained.decoding import Decoding
@@ -113,8 +114,8 @@ def sequence_train(
 
 
 @stage
-def word_lm(lm: File, rules: TextRules) -> WordLm:
-    return WordLm.of(arpa.entries(lm.path), rules)
+def word_lm(lm: File, lexicon: File, rules: TextRules) -> WordLm:
+    return WordLm.of(arpa.entries(lm.path), rules, read_lexicon(lexicon.path).pronunciations)
 
 
 @stage
