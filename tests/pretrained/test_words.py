@@ -31,11 +31,15 @@ from optuna_asr.asr.recognizer import Transcript, Word
 SENTENCES = [s.split() for s in ("THE CAT SAT", "THE CAT RAN", "A DOG SAT", "THE DOG", "CAT")]
 
 
-@pytest.fixture(scope="module")
-def lm():
+def trigram(lexicon=()):
     orders = kneser_ney(SENTENCES, {word for sentence in SENTENCES for word in sentence})
     entries = [(gram, *weights) for grams in orders.values() for gram, weights in grams.items()]
-    return WordLm.of(entries, TextRules())
+    return WordLm.of(entries, TextRules(), lexicon)
+
+
+@pytest.fixture(scope="module")
+def lm():
+    return trigram()
 
 
 @pytest.mark.parametrize(
@@ -49,6 +53,14 @@ def test_the_known_words_share_all_the_probability(lm, history):
 def test_a_new_word_is_possible_but_less_likely(lm):
     assert -30 < lm.sentence_score(["THE", "COW"]) < lm.sentence_score(["THE", "RAN"])
     assert lm.look_ahead("ca") == lm.score((), "CAT") > lm.look_ahead("co")
+
+
+def test_the_unseen_words_of_a_lexicon_share_the_chance_of_a_new_word(lm):
+    listed = trigram(lexicon=["CAT", "COW", "HORSE"])
+    assert listed.score((), "COW") == pytest.approx(-3 - math.log(2))
+    assert listed.look_ahead("hor") == listed.score((), "HORSE") > lm.score((), "HORSE")
+    for sentence in (["THE", "CAT", "SAT"], ["THE", "KOW"]):
+        assert listed.sentence_score(sentence) == lm.sentence_score(sentence)
 
 
 @pytest.mark.parametrize("seed", range(5))
