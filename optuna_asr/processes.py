@@ -119,13 +119,19 @@ def thread_limits(workers: int, own_engine: bool) -> dict[str, str]:
     return {name: value for name, value in limits.items() if name not in os.environ}
 
 
-def keep_few_kernels() -> None:
-    """Limit the kernels that oneDNN and torch keep, one for each shape. Call it before they run.
+@contextlib.contextmanager
+def few_kernels() -> Iterator[None]:
+    """Limit the kernels that oneDNN and torch keep, one for each shape, if they first run in here.
 
     Those of a pretrained model would fill gigabytes. A small network is faster with all of its own.
     """
-    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(name, "96")
+    unset = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"} - os.environ.keys()
+    os.environ.update(dict.fromkeys(unset, "96"))
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
 
 
 def gpu_shares(workers: int) -> list[dict[str, str]]:

@@ -185,7 +185,7 @@ def run(
         options = o.typed_options(context, ignoring=("as_json",))
         if "recipe" not in options and "command" not in options:
             raise InputError("Give either a RECIPE, or -- and the command to run.")
-        from optuna_asr.processes import interruptible, keep_few_kernels, thread_limits
+        from optuna_asr.processes import interruptible, thread_limits
 
         # The system is built in this process, and libraries read these as they are imported.
         limits = thread_limits(workers=1, own_engine=True)
@@ -197,8 +197,6 @@ def run(
         spec = read_spec(options | {"launcher": []})
         if spec.commands and "OPENBLAS_NUM_THREADS" in limits:
             del os.environ["OPENBLAS_NUM_THREADS"]  # that limit suits only our own engine
-        if spec.recipe == "pretrained":
-            keep_few_kernels()  # detecting the language runs the model before any training does
         with interruptible("goes on from the last finished stage"):
             result = single.run(spec)
     if as_json:

@@ -29,7 +29,7 @@ from optuna_asr.asr.pretrained.writing import Writing
 from optuna_asr.asr.progress import watching
 from optuna_asr.errors import InputError
 from optuna_asr.flow import File, Score, device, progress, report, stage, workdir
-from optuna_asr.processes import keep_few_kernels
+from optuna_asr.processes import few_kernels
 from optuna_asr.recipes.stages.score import score_of
 from optuna_asr.recipes.stages.skipped import name_skipped
 
@@ -69,7 +69,8 @@ def spoken_language(checkpoint: Checkpoint, split: Split, named: str | None) -> 
         return whisper.language
     shuffled = split.then(RandomSpeeds(RATE, seed=0, speeds=(1.0,)))
     speech = itertools.islice(short_utterances(shuffled, [], []), _DETECTION_UTTERANCES)
-    return whisper.detect_language([utterance.samples for utterance in speech])
+    with few_kernels():
+        return whisper.detect_language([utterance.samples for utterance in speech])
 
 
 @stage
@@ -77,7 +78,6 @@ def frozen_layers(
     source: ModelSource, split: Split, transcripts: Transcripts, layers: int, copy: int
 ) -> Examples:
     """Run the first ``layers`` layers on a split. Each ``copy`` but 0 is changed at random."""
-    keep_few_kernels()
     if copy:
         split = split.then(RandomSpeeds(RATE, seed=copy), Padding(share=0.15, seed=copy))
     seen: list[Span] = []
@@ -86,7 +86,7 @@ def frozen_layers(
         Speech(utterance.samples, transcripts.texts[seen[-1].utterance])
         for utterance in short_utterances(split, seen, unusable)
     )
-    with watching(progress):
+    with watching(progress), few_kernels():
         examples = encode_examples(source.load(device()), speech, layers, copy, workdir())
     name_skipped(unusable, seen, why=f"are damaged or over {LONGEST_SECONDS:.0f} s, and left out")
     return examples
@@ -94,10 +94,10 @@ def frozen_layers(
 
 @stage
 def fine_tune(source: ModelSource, copies: list[Examples], settings: FineTuning) -> Weights:
-    keep_few_kernels()
     has_new_head = not source.checkpoint.transcribes
     network = source.load(device())
-    return train.fine_tune(network, copies, settings, has_new_head=has_new_head, report=report)
+    with few_kernels():
+        return train.fine_tune(network, copies, settings, has_new_head=has_new_head, report=report)
 
 
 @stage
@@ -108,9 +108,9 @@ def sequence_train(
     rules: TextRules,
     settings: SequenceTraining,
 ) -> Weights:
-    keep_few_kernels()
     network = source.load(device(), weights)
-    return sequence.train_sequences(network, examples, rules, settings, report=report)
+    with few_kernels():
+        return sequence.train_sequences(network, examples, rules, settings, report=report)
 
 
 @stage
@@ -138,7 +138,7 @@ def score(
             yield utterance.open
 
     began = time.process_time()
-    with watching(progress):
+    with watching(progress), few_kernels():
         heard = list(transcriber.run(sounds(), keep=transcriber.candidates))
     rtf = (time.process_time() - began) / max(3600 * split.hours, 1)
     damaged = [span for span, one in zip(spans, heard, strict=True) if one.error]

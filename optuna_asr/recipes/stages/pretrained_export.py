@@ -21,6 +21,7 @@ from optuna_asr.asr.progress import watching
 from optuna_asr.asr.recognizer.model import PretrainedModel
 from optuna_asr.asr.recognizer.storage import write_pretrained_model
 from optuna_asr.flow import Score, device, progress, stage, workdir
+from optuna_asr.processes import few_kernels
 from optuna_asr.recipes.stages.pretrained import short_utterances
 
 _STOCK_UTTERANCES = 100  # stock Whisper takes as long for a word as for 30 s
@@ -44,7 +45,7 @@ def recognizer(
         card.Row(f"{split}, by optuna-asr", score.errors, score.words)
         for split, score in scores.items()
     ]
-    with watching(progress):
+    with watching(progress), few_kernels():
         rows += _through_transformers(folder, source, decoding, test, scores["test"])
     (folder / "README.md").write_text(card.model_card(source, corpus, rows), encoding="utf-8")
 
