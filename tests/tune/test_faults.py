@@ -31,7 +31,7 @@ name = "first"
 run = ["bash", "-c", "for i in 1 2 3 4; do echo {a} >> {out}/parts; sleep 0.03; done"]
 [[stage]]
 name = "second"
-run = ["bash", "-c", "sleep 0.05; echo optuna-asr: wer=$(( $(paste -sd+ {first}/parts) + {b} ))"]
+run = ["bash", "-c", "sleep 0.05; sum=$(paste -sd+ {first}/parts) && echo optuna-asr: wer=$((sum + {b}))"]
 """
 
 

@@ -5,10 +5,12 @@ import http.client
 import http.server
 import os
 import re
+import sqlite3
 import sys
 import threading
 import time
 
+import optuna
 import pytest
 import servers
 
@@ -141,3 +143,31 @@ def test_ui_finds_the_mlflow_store_of_a_study_in_another_folder(cli):
             ui.terminate()
     assert re.fullmatch(rf"MLflow, run: http://127.0.0.1:\d+/\S+{run_id}\S+\n", lines[2])
     assert list(cli.folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("first_is_killed", [False, True])
+@pytest.mark.mlflow
+def test_missed_runs_are_logged_once_when_two_tuners_could(cli, first_is_killed):
+    cli.script("run.sh", "[ ! -e hang ] || { rm hang; sleep 600; }; echo optuna-asr: wer=$1")
+    cli.env["OPTUNA_ASR_MLFLOW"] = "off"
+    cli(*ARGS, "--trials", 1, *COMMAND)
+    study = optuna.load_study(study_name="run", storage=f"sqlite:///{cli.folder}/optuna.db")
+    study.add_trials([optuna.create_trial(state=optuna.trial.TrialState.PRUNED)] * 250)
+    del cli.env["OPTUNA_ASR_MLFLOW"]
+
+    def logged():
+        with contextlib.closing(sqlite3.connect(cli.folder / "mlflow.db", timeout=60)) as store:
+            return store.execute("SELECT count(*) FROM runs").fetchone()[0]
+
+    (cli.folder / "hang").touch()
+    with cli.start(*ARGS, "--trials", 1000, *COMMAND) as first:
+        try:
+            cli.eventually(lambda: logged() > 2)
+            if first_is_killed:
+                first.kill()
+            assert cli(*ARGS, "--trials", 1, *COMMAND).returncode == 0
+        finally:
+            first.terminate()
+    cli.eventually(lambda: not cli.processes())
+    runs = cli.runs()[1]
+    assert all("state" in runs[f"run-trial-{number}"].data.tags for number in range(251))

@@ -32,6 +32,7 @@ _ABOUT = "optuna_asr:about"
 _REVISIONS = "optuna_asr:revisions"
 _FINALS = "optuna_asr:scored"
 _UNIT = "optuna_asr:unit"
+_MLFLOW_CLAIM = "optuna_asr:mlflow_claim:"  # and the id of the study's run
 
 # User attributes of a trial
 REASON = "reason"
@@ -250,6 +251,14 @@ class StoredStudy:
     def set_mlflow_run(self, run_id: str, logged_trials: int) -> None:
         """The caller holds the database's lock."""
         self.study.set_user_attr(_MLFLOW_RUNS, self.mlflow_runs | {run_id: logged_trials})
+
+    def mlflow_claim(self, run_id: str) -> str:
+        """Return the token of the tuner that is logging missed trials under this run, if any."""
+        return self._system_attr(_MLFLOW_CLAIM + run_id) or ""
+
+    def set_mlflow_claim(self, run_id: str, token: str) -> None:
+        """The caller holds the database's lock."""
+        self._set_system_attr(_MLFLOW_CLAIM + run_id, token)
 
     @property
     def finals(self) -> dict[int, Final]:

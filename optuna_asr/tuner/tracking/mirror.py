@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import shutil
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ class Mirror:
 
     Args:
         timed: Is entered for each call to the store, with the extra seconds that it may need.
+        tuner_is_dead: Says when to leave the missed trials to the next tuner.
     """
 
     def __init__(
@@ -47,10 +48,12 @@ class Mirror:
         database: StudyDatabase,
         uri: str,
         timed: Timed = lambda seconds: contextlib.nullcontext(),
+        tuner_is_dead: Callable[[], bool] = lambda: False,
     ) -> None:
         self._stored = stored
         self._database = database
         self._client = Client(uri, timed)
+        self._tuner_is_dead = tuner_is_dead
         self._logs = catalogue.log_folder(stored)
         self._token: str | None = None
         self._open_runs: dict[int, str] = {}
@@ -240,23 +243,41 @@ class Mirror:
         doubtful = [t for t in trials if t.state.is_finished() and t.number not in self._closed]
         # Asked first: a tuner that ends after the search may have logged its trials by then.
         tuners = tuners_of(self._stored.study)
-        unclaimed = []
-        for trial in doubtful:
-            owner = owner_of(trial, tuners)
-            is_ours = owner is not None and owner.token == self._token
-            is_orphaned = owner is None or not owner.is_alive()
-            if is_orphaned or (is_ours and trial.number in reported):
-                unclaimed.append(trial)
-        runs = self._runs_by_trial(doubtful)
-        self._closed |= {number for number, run in runs.items() if _is_closed(run)}
-        self._log_missed(unclaimed, runs)
+        with self._claim_orphans() as may_log_orphans:
+            missed = []
+            for trial in doubtful:
+                owner = owner_of(trial, tuners)
+                is_ours = owner is not None and owner.token == self._token
+                is_orphan = owner is None or not owner.is_alive()
+                if (is_orphan and may_log_orphans) or (is_ours and trial.number in reported):
+                    missed.append(trial)
+            runs = self._runs_by_trial(doubtful)
+            self._closed |= {number for number, run in runs.items() if _is_closed(run)}
+            self._log_missed(missed, runs)
         logged = list(itertools.takewhile(lambda trial: trial.number in self._closed, trials))
         if logged:
             with self._database.lock():
                 self._stored.set_mlflow_run(self._parent_id, logged_trials=logged[-1].number + 1)
 
+    @contextlib.contextmanager
+    def _claim_orphans(self) -> Iterator[bool]:
+        """Yield whether this tuner may log the trials of dead ones. Two would log each twice."""
+        with self._database.lock():
+            holder = tuners_of(self._stored.study).get(self._stored.mlflow_claim(self._parent_id))
+            is_free = holder is None or holder.token == self._token or not holder.is_alive()
+            if is_free:
+                self._stored.set_mlflow_claim(self._parent_id, self._token or "")
+        try:
+            yield is_free
+        finally:
+            with self._database.lock():
+                if self._stored.mlflow_claim(self._parent_id) == self._token:
+                    self._stored.set_mlflow_claim(self._parent_id, "")
+
     def _log_missed(self, trials: Sequence[FrozenTrial], runs: Mapping[int, Run]) -> None:
         for trial in trials:
+            if self._tuner_is_dead():
+                return
             run = runs.get(trial.number)
             if run and _is_closed(run):
                 continue

@@ -25,8 +25,11 @@ _AFTER_TUNERS_DEATH = 10.0  # seconds in which the runs may still be closed
 class _Writer:
     """Applies the tuner's orders. After a failure it skips them, until it can catch up."""
 
-    def __init__(self, tuner: Connection, first: messages.Open) -> None:
+    def __init__(
+        self, tuner: Connection, first: messages.Open, tuner_is_dead: threading.Event
+    ) -> None:
         self._tuner = tuner
+        self._tuner_is_dead = tuner_is_dead
         self._first = first
         self._database = StudyDatabase(first.storage, create=False)
         self._mirror: Mirror | None = None
@@ -56,7 +59,13 @@ class _Writer:
 
     def _connect(self) -> Mirror:
         stored = catalogue.load(self._database, self._first.study)
-        mirror = Mirror(stored, self._database, self._first.uri, timed=self._timed)
+        mirror = Mirror(
+            stored,
+            self._database,
+            self._first.uri,
+            timed=self._timed,
+            tuner_is_dead=self._tuner_is_dead.is_set,
+        )
         mirror.resume(self._first.token, reported=self._ended)
         return mirror
 
@@ -107,7 +116,7 @@ def main() -> None:
     threading.Thread(target=read, daemon=True).start()
     order = orders.get()
     if isinstance(order, messages.Open) and not tuner_is_dead.is_set():
-        writer = _Writer(tuner, order)
+        writer = _Writer(tuner, order, tuner_is_dead)
         # What a dead tuner leaves is for the next one, which may have begun already.
         while not tuner_is_dead.is_set():
             writer.apply(order)
