@@ -22,7 +22,8 @@ from optuna_asr.wrapped.recipe import CommandRecipe
 
 Params = Mapping[str, Value]
 # A trial is scored on dev. When a study ends, its start and its winner are scored on test too.
-Purpose = Literal["trial", "start", "winner"]
+# Meanwhile a spare worker goes "ahead": it scores the baseline and the start into the cache.
+Purpose = Literal["trial", "start", "winner", "ahead"]
 
 
 def open_store(cache: Path, device: str = "cpu", backend: str = "builtin") -> Store:
@@ -124,13 +125,15 @@ class Experiment:
         """Build a system, score it, and gather its model if the ``purpose`` needs that."""
         store = self.store
         final = purpose != "trial"
+        if plan.baseline and purpose == "ahead":
+            self._scores(plan.baseline, final, emit)
         evaluation = self._scores(plan, final, emit)
         recognizer = plan.recognizer if final else None
         if plan.baseline and purpose == "winner":
-            baseline = self._scores(plan.baseline, final, emit)
-            keeps_limits = not over_limits(baseline.metrics, self.limits)
-            wins = keeps_limits and baseline.dev.wer <= evaluation.dev.wer
-            evaluation = replace(evaluation, baseline=baseline, baseline_wins=wins)
+            on_dev = self._scores(plan.baseline, on_test=False, emit=emit)
+            keeps_limits = not over_limits(on_dev.metrics, self.limits)
+            wins = keeps_limits and on_dev.dev.wer <= evaluation.dev.wer
+            evaluation = replace(evaluation, baseline_wins=wins)
             recognizer = plan.baseline.recognizer if wins else recognizer
         elif plan.baseline:
             recognizer = None  # a copy of a whole pretrained model is made only to be exported
@@ -142,6 +145,8 @@ class Experiment:
         elif plan.model and not plan.recognizer and (final or store.holds(plan.model)):
             model = store.ensure(plan.model, emit) / self.recipe.output
             evaluation = replace(evaluation, model=model if any(model.iterdir()) else None)
+        if plan.baseline and purpose == "winner":  # last, to give the worker ahead the most time
+            evaluation = replace(evaluation, baseline=self._scores(plan.baseline, final, emit))
         folders = [store.folder(job).name for job in plan.lineage() if store.holds(job)]
         return replace(evaluation, folders=folders)
 

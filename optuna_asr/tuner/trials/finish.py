@@ -14,6 +14,7 @@ from optuna_asr.tuner import export
 from optuna_asr.tuner.results import Evaluation, StudyResult
 from optuna_asr.tuner.study import standings
 from optuna_asr.tuner.study.records import TEST_WER, Final, TrialRecord, stages_of
+from optuna_asr.tuner.trials.ahead import scoring_ahead
 from optuna_asr.tuner.trials.context import StudyContext, export_folder
 from optuna_asr.tuner.trials.logs import quoted_end
 from optuna_asr.tuner.trials.progress import activity
@@ -53,10 +54,13 @@ def _finish(context: StudyContext) -> StudyResult:
     experiment = context.experiment
     experiment.recipe.check_inputs(experiment.plan(context.stored.point_of(best)))
 
-    _save(context, best, _winner(context, best))
     start = standings.start_trial(stored, trials)
-    if start and start.state == TrialState.COMPLETE and start.number not in stored.finals:
-        _save(context, start, _final(context, start, needs_model=False))
+    if start and start.state != TrialState.COMPLETE:
+        start = None
+    with scoring_ahead(context, best, start):
+        _save(context, best, _winner(context, best))
+        if start and start.number not in stored.finals:
+            _save(context, start, _final(context, start, needs_model=False))
     return standings.result_of(stored)
 
 
