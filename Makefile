@@ -3,14 +3,18 @@ BIN := .venv/bin
 READY := .venv/ready
 K2 := .venv/k2
 
-.PHONY: demo test test-k2 lint install
+.PHONY: demo test test-k2 lint install compile
 
 demo: $(READY)
 	$(BIN)/optuna-asr tune
 
 # The tests start the program hundreds of times, and some machines never keep its bytecode.
-test: $(READY)
+# Each of their processes would also compile numba's kernels for itself.
+compile: $(READY)
 	$(BIN)/python -m compileall -q optuna_asr
+	$(BIN)/python -c "import optuna_asr.recipes.stages.preload"
+
+test: compile
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 test-k2: $(K2)/ready

@@ -47,7 +47,7 @@ def commands(text):
 @pytest.mark.parametrize("text", blocks("sh test"))
 def test_commands_on_the_demo_run(text, after_the_demo):
     for words in commands(text):
-        done = after_the_demo.fresh(*words)
+        done = after_the_demo(*words)
         assert (done.returncode, "\x1b" in done.stdout + done.stderr) == (0, False), done.stderr
 
 

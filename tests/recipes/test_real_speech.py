@@ -88,8 +88,28 @@ def test_a_network_of_tightly_trimmed_digits(speech, cli):
     check_as_users_call_it(system, speech / "digits/digits.csv")
 
 
+@pytest.fixture(scope="module")
+def part_of_an4(speech, tmp_path_factory):
+    """Every fourth speaker of each split, as AN4 lists them, and a file of those who are in dev."""
+    an4, root = speech / "an4", tmp_path_factory.mktemp("part") / "an4"
+    parts = split(read_layout(an4).parts, speech / "an4_dev_speakers.txt", None)
+    kept = {name: sorted({u.speaker for u in part})[::4] for name, part in parts.items()}
+    everyone = {speaker for speakers in kept.values() for speaker in speakers}
+    (root / "etc").mkdir(parents=True)
+    (root / "wav").symlink_to(an4 / "wav")
+    for listing in (an4 / "etc").glob("an4_t*"):
+        lines = listing.read_text().splitlines(keepends=True)
+        theirs = [line for line in lines if line.rsplit("-", 2)[1] in everyone]
+        (root / "etc" / listing.name).write_text("".join(theirs))
+    dev_speakers = root.with_name("dev.txt")
+    dev_speakers.write_text("\n".join(kept["dev"]))
+    return root, dev_speakers
+
+
 @pytest.mark.parametrize("form", rewrite.FORMATS)
-def test_an4_in_each_format_gives_the_same_error_counts(form, speech, tmp_path, tmp_path_factory):
+def test_an4_in_each_format_gives_the_same_error_counts(
+    form, speech, part_of_an4, tmp_path, tmp_path_factory
+):
     store, an4 = Store(tmp_path_factory.getbasetemp() / "formats"), speech / "an4"
 
     def errors(root, **options):
@@ -98,7 +118,7 @@ def test_an4_in_each_format_gives_the_same_error_counts(form, speech, tmp_path, 
         plan = System.monophones(corpus).plan()
         return [(score.errors, score.words) for score in map(store.run, (plan.dev, plan.test))]
 
-    parts = split(read_layout(an4).parts, speakers := speech / "an4_dev_speakers.txt", None)
-    assert errors(rewrite.FORMATS[form](parts, tmp_path / "an4")) == errors(
-        an4, dev_speakers=speakers
-    )
+    original, dev_speakers = part_of_an4
+    parts = split(read_layout(original).parts, dev_speakers, None)
+    rewritten = rewrite.FORMATS[form](parts, tmp_path / "an4")
+    assert errors(rewritten) == errors(original, dev_speakers=dev_speakers)

@@ -20,6 +20,7 @@ from unittest import mock
 
 import optuna
 import psutil
+import sqlalchemy
 
 from optuna_asr import tune
 from optuna_asr.tuner import single
@@ -206,11 +207,20 @@ class Project:
         return os.waitstatus_to_exitcode(os.waitpid(fork(there), 0)[1])
 
 
+def hurry_the_database():
+    """A killed process loses no write that awaits the disk. The schema's version is read once."""
+    sqlalchemy.event.listen(
+        sqlalchemy.Engine, "connect", lambda db, _: db.execute("PRAGMA synchronous = OFF")
+    )
+    newest = StudyDatabase("empty.db").storage.get_head_version()
+    optuna.storages._rdb.storage._VersionManager.get_head_version = lambda self: newest
+
+
 def main(first, last):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     process.start_module = fork_the_server
     os.environ["OPTUNA_ASR_MLFLOW"] = "off"
-    StudyDatabase("empty.db")
+    hurry_the_database()
     # Once through, so that what is imported or compiled late is there for every fork.
     for sampler in ("tpe", "gp-ei"):
         command = ["echo", "optuna-asr: wer={x}"]

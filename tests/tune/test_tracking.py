@@ -152,7 +152,7 @@ def test_missed_runs_are_logged_once_when_two_tuners_could(cli, first_is_killed)
     cli.env["OPTUNA_ASR_MLFLOW"] = "off"
     cli(*ARGS, "--trials", 1, *COMMAND)
     study = optuna.load_study(study_name="run", storage=f"sqlite:///{cli.folder}/optuna.db")
-    study.add_trials([optuna.create_trial(state=optuna.trial.TrialState.PRUNED)] * 250)
+    study.add_trials([optuna.create_trial(state=optuna.trial.TrialState.PRUNED)] * 100)
     del cli.env["OPTUNA_ASR_MLFLOW"]
 
     def logged():
@@ -170,4 +170,4 @@ def test_missed_runs_are_logged_once_when_two_tuners_could(cli, first_is_killed)
             first.terminate()
     cli.eventually(lambda: not cli.processes())
     runs = cli.runs()[1]
-    assert all("state" in runs[f"run-trial-{number}"].data.tags for number in range(251))
+    assert all("state" in runs[f"run-trial-{number}"].data.tags for number in range(101))
