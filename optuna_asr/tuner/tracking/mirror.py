@@ -17,7 +17,7 @@ from optuna_asr.search.cost import spent_by
 from optuna_asr.tuner.study import catalogue, standings
 from optuna_asr.tuner.study.database import StudyDatabase
 from optuna_asr.tuner.study.records import REPLACED_BY, StoredStudy, is_interrupted
-from optuna_asr.tuner.study.tuners import owner_of, tuners_of
+from optuna_asr.tuner.study.tuners import is_orphaned, owner_of, tuners_of
 from optuna_asr.tuner.tracking.client import (
     PARENT,
     Client,
@@ -248,7 +248,7 @@ class Mirror:
             for trial in doubtful:
                 owner = owner_of(trial, tuners)
                 is_ours = owner is not None and owner.token == self._token
-                is_orphan = owner is None or not owner.is_alive()
+                is_orphan = is_orphaned(trial, tuners)
                 if (is_orphan and may_log_orphans) or (is_ours and trial.number in reported):
                     missed.append(trial)
             runs = self._runs_by_trial(doubtful)
