@@ -58,15 +58,15 @@ class Job(Generic[Result]):
         return annotations.hints_of(self.fn).get("return", Any)
 
     @functools.cached_property
-    def inputs(self) -> list["Job[Any]"]:
+    def inputs(self) -> list["Job[object]"]:
         """The jobs among its arguments."""
         return list(jobs_in(dict(self.args)))
 
-    def lineage(self) -> list["Job[Any]"]:
+    def lineage(self) -> list["Job[object]"]:
         """Return this job and all it depends on, once each, dependencies first."""
-        jobs: dict[str, Job[Any]] = {}
+        jobs: dict[str, Job[object]] = {}
 
-        def visit(job: Job[Any]) -> None:
+        def visit(job: Job[object]) -> None:
             if job.key not in jobs:
                 for earlier in job.inputs:
                     visit(earlier)
@@ -127,7 +127,7 @@ def _parts(value: Any) -> dict[Any, Any]:
     return {}
 
 
-def jobs_in(value: Any) -> Iterator[Job[Any]]:
+def jobs_in(value: Any) -> Iterator[Job[object]]:
     """Yield the jobs in a value, at any depth of lists, dicts and dataclasses."""
     if isinstance(value, Job):
         yield value

@@ -77,8 +77,8 @@ class Plan:
 
     dev: Job[Score | Reading]
     test: Job[Score | Reading] | None = None
-    model: Job[Any] | None = None
-    recognizer: Job[Any] | None = None
+    model: Job[object] | None = None
+    recognizer: Job[object] | None = None
     test_alone: Job[Score] | None = None
     baseline: "Plan | None" = None
 
@@ -94,12 +94,12 @@ class Plan:
                     f"A plan's {name} must be a Score or a Reading, but {job.name} returns {given}."
                 )
 
-    def _ends(self) -> dict[str, Job[Any]]:
+    def _ends(self) -> dict[str, Job[object]]:
         ends = {name: job for name, job in vars(self).items() if job is not None}
         ends.pop("baseline", None)
         return ends
 
-    def lineage(self) -> list[Job[Any]]:
+    def lineage(self) -> list[Job[object]]:
         """Return every job of the plan, once each."""
         jobs = {job.key: job for end in self._ends().values() for job in end.lineage()}
         if self.baseline:

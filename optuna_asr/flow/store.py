@@ -98,7 +98,7 @@ class Store:
         """Return a view whose results in use can be released apart from this store's."""
         return dataclasses.replace(self, _in_use=_SharedLocks())
 
-    def key(self, job: Job[Any]) -> str:
+    def key(self, job: Job[object]) -> str:
         """Return the key of ``job``'s result on this store's device and backend.
 
         It is ``job.key`` unless the job uses one of them, and that one is not the default.
@@ -107,12 +107,12 @@ class Store:
         used = {name: settings[name] for name in job.uses if settings[name] != _DEFAULTS[name]}
         return digest(job.key, used) if used else job.key
 
-    def folder(self, job: Job[Any] | Event) -> Path:
+    def folder(self, job: Job[object] | Event) -> Path:
         if isinstance(job, Event):
             return self.root.absolute() / f"{job.stage}-{job.key}"
         return self.root.absolute() / f"{job.name}-{self.key(job)}"
 
-    def holds(self, job: Job[Any]) -> bool:
+    def holds(self, job: Job[object]) -> bool:
         """Say whether ``job``'s result is finished, intact and up to date."""
         return bool(self._replay(job))
 
@@ -121,7 +121,7 @@ class Store:
         self.ensure(job, emit)
         return self._load(job)
 
-    def ensure(self, job: Job[Any], emit: Emit) -> Path:
+    def ensure(self, job: Job[object], emit: Emit) -> Path:
         """Compute what is missing, damaged or stale in ``job``'s lineage, and return its folder.
 
         Stored jobs replay their events, so a listener sees the same costs and curves either way.
@@ -141,7 +141,7 @@ class Store:
                 emit(dataclasses.replace(event, cached=True))
         return self.folder(job)
 
-    def use(self, job: Job[Any] | Event) -> bool:
+    def use(self, job: Job[object] | Event) -> bool:
         """Keep a result from eviction, and say whether there is one. It is not checked."""
         return self._in_use.acquire(self.folder(job) / MARKER)
 
@@ -152,18 +152,18 @@ class Store:
         """Return the lock of whoever writes or deletes the folder of ``key``."""
         return FileLock(self.root / "locks" / key)
 
-    def _load(self, job: Job[Any]) -> Any:
+    def _load(self, job: Job[object]) -> Any:
         if job.result_type is archive.Encoded:
             return archive.Encoded(json.loads((self.folder(job) / archive.INDEX).read_bytes()))
         return archive.load(self.folder(job), _layouts(job.result_type).__getitem__)
 
-    def _seal_lock(self, job: Job[Any]) -> FileLock:
+    def _seal_lock(self, job: Job[object]) -> FileLock:
         return self.lock(f"{self.key(job)}.seal")
 
-    def _places(self, job: Job[Any]) -> Places:
+    def _places(self, job: Job[object]) -> Places:
         return Places([self.root, *job.places])
 
-    def _replay(self, job: Job[Any], announce_damage: bool = False) -> list[Event]:
+    def _replay(self, job: Job[object], announce_damage: bool = False) -> list[Event]:
         """Return the events of ``job``'s result, or none if there is none that can be used."""
         folder = self.folder(job)
         if not os.path.lexists(folder / MARKER):
@@ -180,7 +180,7 @@ class Store:
             return []
         return [] if self._is_stale(job, seal) else events
 
-    def _is_stale(self, job: Job[Any], seal: Seal) -> bool:
+    def _is_stale(self, job: Job[object], seal: Seal) -> bool:
         """Say whether an intact result no longer fits its place or the results before it."""
         if not self._places(job).paths.issuperset(seal.places):
             return True
@@ -192,10 +192,10 @@ class Store:
         edited = self._seals(step for step in job.lineage() if self.key(step) in seal.written_into)
         return any(now.edition != seal.written_into[key] for key, now in edited.items())
 
-    def _input_contents(self, job: Job[Any]) -> dict[str, str]:
+    def _input_contents(self, job: Job[object]) -> dict[str, str]:
         return {key: seal.content for key, seal in self._seals(job.inputs).items()}
 
-    def _seals(self, jobs: Iterable[Job[Any]]) -> dict[str, Seal]:
+    def _seals(self, jobs: Iterable[Job[object]]) -> dict[str, Seal]:
         """Return, by key, the seals of those of ``jobs`` that have one."""
         seals = {}
         for job in jobs:
@@ -203,7 +203,7 @@ class Store:
                 seals[self.key(job)] = Seal.read(self.folder(job))
         return seals
 
-    def _compute_once(self, job: Job[Any], emit: Emit) -> list[Event]:
+    def _compute_once(self, job: Job[object], emit: Emit) -> list[Event]:
         """Compute ``job``. If another process does so meanwhile, return its events instead."""
         lock = self.lock(self.key(job))
         try:
@@ -220,7 +220,7 @@ class Store:
         finally:
             lock.release()
 
-    def _compute(self, job: Job[Any], emit: Emit) -> None:
+    def _compute(self, job: Job[object], emit: Emit) -> None:
         folder = self.folder(job)
         if os.path.lexists(folder):
             with self._seal_lock(job):
@@ -241,7 +241,7 @@ class Store:
         self.use(job)
         emit(done)
 
-    def _call(self, job: Job[Any], recorder: Recorder) -> None:
+    def _call(self, job: Job[object], recorder: Recorder) -> None:
         """Run the stage, and save its result."""
         folder = self.folder(job)
         token = CONTEXT.set(Context(folder, self.device, self.backend, recorder))
@@ -254,7 +254,7 @@ class Store:
             CONTEXT.reset(token)
             check_space(self.root)
 
-    def _editors(self, job: Job[Any]) -> dict[str, Editor]:
+    def _editors(self, job: Job[object]) -> dict[str, Editor]:
         """Return, by key, an editor for each entry that ``job`` may write into."""
         if not job.edits_inputs:
             return {}
@@ -279,7 +279,7 @@ def _layouts(result_type: Any) -> dict[str, archive.Layout]:
     return {layout.name: layout for layout in map(archive.Layout.as_defined, classes)}
 
 
-def _declared_layout(job: Job[Any], cls: type) -> archive.Layout:
+def _declared_layout(job: Job[object], cls: type) -> archive.Layout:
     layout = archive.Layout.as_defined(cls)
     if layout.name not in _layouts(job.result_type):
         raise PlanError(

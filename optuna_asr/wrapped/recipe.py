@@ -123,7 +123,7 @@ class CommandRecipe:
             places=(self._folder,),
         )
 
-    def _model(self, jobs: Mapping[str, Job[Output]]) -> Job[Output] | None:
+    def _model(self, jobs: Mapping[str, Job[Output]]) -> Job[object] | None:
         """Return the stage marked as the model, or else the last with a folder before dev."""
         stages = {stage.name: stage for stage in self._commands.stages}
         for stage in stages.values():
