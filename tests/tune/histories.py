@@ -207,12 +207,12 @@ class Project:
         return os.waitstatus_to_exitcode(os.waitpid(fork(there), 0)[1])
 
 
-def hurry_the_database():
+def hurry_the_database(database):
     """A killed process loses no write that awaits the disk. The schema's version is read once."""
     sqlalchemy.event.listen(
         sqlalchemy.Engine, "connect", lambda db, _: db.execute("PRAGMA synchronous = OFF")
     )
-    newest = StudyDatabase("empty.db").storage.get_head_version()
+    newest = database.storage.get_head_version()
     optuna.storages._rdb.storage._VersionManager.get_head_version = lambda self: newest
 
 
@@ -220,7 +220,7 @@ def main(first, last):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     process.start_module = fork_the_server
     os.environ["OPTUNA_ASR_MLFLOW"] = "off"
-    hurry_the_database()
+    hurry_the_database(StudyDatabase("empty.db"))
     # Once through, so that what is imported or compiled late is there for every fork.
     for sampler in ("tpe", "gp-ei"):
         command = ["echo", "optuna-asr: wer={x}"]
